@@ -35,6 +35,10 @@ MACROS = """
 {% macro default__recent(column) %}true{% endmacro %}
 {% macro snowflake__recent(column) %}{{ column }} >= dateadd(day, -3, current_date){% endmacro %}
 {% macro optionally() %}{% if var('from', none) %} where day >= '{{ var("from") }}' {% endif %}{% endmacro %}
+{% macro tidy() %}{{ adapter.dispatch('tidy')() }}{% endmacro %}
+{% macro default__tidy() %}{{ prune(3) }}{% endmacro %}
+{% macro prune(days) %}delete from {{ this }} where day < current_date - {{ days }}{% endmacro %}
+{% macro share() %}grant select on {{ this }} to reporter{% endmacro %}
 {% macro forever() %}{{ forever() }}{% endmacro %}
 """
 UPSTREAM = {
@@ -138,6 +142,13 @@ SAFE = [
     (configured(BY_DAY, where(f"loaded_at::date >= {mark_of('day')}", columns="loaded_at::date as day, count(*)") + " group by 1"), "load"),
     (where(GOOD) + "{% if target.name != 'prod' %} limit 100 {% endif %}", "load time"),
     (f"select * from EVENTS where true {when('and ' + GOOD)}" + "{% if target.name in ('dev', 'ci') %} and event_at > current_date - 3 {% endif %}", "load"),
+    (where(f"loaded_at > {MARK} + interval '3 days ago'"), "looks back"),
+    (where(f"loaded_at > {MARK} - interval '0 days 01:00:00'"), "looks back"),
+    (where("loaded_at >= current_date - 1 and loaded_at < current_date"), "no pause"),
+    (where("loaded_at between current_timestamp - interval '3 days' and current_timestamp - interval '1 hour'"), "no pause"),
+    (where(f"{GOOD} and loaded_at < current_date - 7"), "load time"),
+    (configured("post_hook=['{{ share() }}', 'analyze {{ this.render() }}']", where(GOOD)), "load time"),
+    (configured("pre_hook='truncate {{ this }}'", "select * from EVENTS"), "no incremental filter"),
 ]  # fmt: skip
 UNSAFE = [
     (where("event_at > (select max(event_at) from {{ this }})"), "raw.events.event_at, which is not the load time"),
@@ -211,6 +222,8 @@ UNSAFE = [
     (configured(OVERWRITE % ("day", "month"), DAYS), "overwrites each partition"),
     (where("{{ _since('event_at') }}", "({{ dbt_utils.union_relations([source('raw', 'events'), source('raw', 'orders')]) }})"), "not the"),
     ("select * from EVENTS {% if target.name | lower == 'prod' %} where event_at > current_date {% endif %}", "window"),
+    (where(f"loaded_at >= {MARK} - interval '3 days ago'"), "moved forward"),
+    (where(f"loaded_at >= {MARK} - '1 day 2 hours ago'::interval"), "moved forward"),
 ]  # fmt: skip
 UNKNOWN = [
     (where(GOOD) + " and and", "does not parse as snowflake"),
@@ -290,6 +303,16 @@ UNKNOWN = [
     (f"with c as ({where(GOOD, columns='parent')}) select * from EVENTS where id in (select parent from c)", "subquery"),
     (where("loaded_at >= current_date - 3", columns="id, our_own_aggregate(kind)") + " group by 1", "aggregates"),
     (where(f"e.{GOOD}", "EVENTS e full join ORDERS o using (id)", "id, e.loaded_at"), "joined table too"),
+    (where("loaded_at >= current_timestamp - interval '3 days ago'"), "how and when"),
+    (where(f"loaded_at >= {MARK} - interval '1 day -25:00:00'"), "not one that"),
+    (where("loaded_at between current_date - 1 and current_date - 3"), "selects nothing"),
+    (where("loaded_at >= current_timestamp - interval '3 hours' and loaded_at < current_date"), "selects nothing"),
+    (where("loaded_at >= current_date - 1", "(select * from EVENTS where loaded_at < current_date - 1) e"), "selects nothing"),
+    (configured("post_hook='delete from {{ this }} where day < current_date'", "select * from EVENTS"), "hook deletes"),
+    (configured(HOOK + ", post_hook='truncate {{ this }}'", PARTITIONS), "hook deletes"),
+    (configured(HOOK.replace("pre_", "post_"), PARTITIONS), "lacks the pre-hook"),
+    (configured("pre_hook='{{ tidy() }}'", where(GOOD)), "hook deletes"),
+    (configured("post_hook='{{ other_package.clean(this) }}'", where(GOOD)), "not installed"),
 ]  # fmt: skip
 CASES = {
     f"{verdict}_{number}": (verdict, *case)

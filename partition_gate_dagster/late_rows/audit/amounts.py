@@ -55,6 +55,8 @@ def seconds_in(amount: Node, unit: str) -> float | None:
 
 
 def _in_text(text: str, unit: str) -> float | None:
+    if text.lower().endswith(" ago"):
+        return None if (seconds := _in_text(text[:-4], unit)) is None else -seconds
     text = _TIME_OF_DAY.sub(lambda found: f"{found[1]}h {found[2]}m {found[3] or 0}s", text.lower())
     parts = [(float(number), length_of(name or unit)) for number, name in _PART.findall(text)]
     if not parts or _PART.sub("", text) or any(length is None for _, length in parts):

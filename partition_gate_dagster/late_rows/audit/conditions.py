@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import product
 
 from sqlglot import exp
 
@@ -19,7 +20,7 @@ from partition_gate_dagster.late_rows.audit.queries import (
 )
 from partition_gate_dagster.late_rows.audit.stand_ins import WHOLE_PARTITIONS, opaque_name
 from partition_gate_dagster.late_rows.audit.strategies import names_a_partition
-from partition_gate_dagster.late_rows.audit.terms import Term, named, reach
+from partition_gate_dagster.late_rows.audit.terms import Term, named, reach, width
 from partition_gate_dagster.late_rows.audit.verdicts import (
     USE_CHANGED_PARTITIONS,
     USE_NEWLY_LOADED,
@@ -46,6 +47,15 @@ class Conditions:
 
     def __init__(self, lineage: Lineage, full: Node, unique_key: list[str]) -> None:
         self._lineage, self._full, self._unique_key = lineage, full, unique_key
+        # The ends of fixed windows on the load time, each as its column and its bound.
+        self._starts: list[tuple[Term, Term]] = []
+        self._ends: list[tuple[Term, Term]] = []
+
+    def closed_window(self) -> Judgement | None:
+        """Object if the conditions judged so far, each sound alone, leave no time between them."""
+        if all(width(start, end) > 0 for start in self._starts for end in self._ends):
+            return None
+        return unknown("Its window on the load time may end no later than it starts, and then selects nothing.")
 
     def judge(self, condition: Node, *, empty_is_handled: bool = False) -> Judgement | None:
         """Return None where lateness plays no part, as in an upper bound that holds a row until its time comes."""
@@ -121,8 +131,10 @@ class Conditions:
         if not columns or kinds & {"column", "opaque", "stored"}:
             return self._not_understood(condition)
         if operator in ("<", "<="):
-            waits = kinds == {"clock"} and not self._wrong_column(columns, "")
-            return None if waits else self._not_understood(condition)
+            if kinds != {"clock"} or self._wrong_column(columns, ""):
+                return self._not_understood(condition)
+            self._ends += product(columns, bounds)
+            return None
         if "watermark" in kinds:
             return _unless_joined(self._watermark(condition, columns, operator, bounds, empty_is_handled), columns)
         if kinds == {"constant"} and (operator == "=" or not DATE.match(bounds[0].name)):
@@ -132,6 +144,7 @@ class Conditions:
         looks_back = all(reach(column, bound, strict=operator == ">") > 0 for column in columns for bound in bounds)
         if kinds != {"clock"} or operator == "=" or not looks_back or any(t.altered for t in columns + bounds):
             return unknown(f"Whether `{self._shown(condition)}` leaves gaps depends on how and when the model is run.")
+        self._starts += product(columns, bounds)
         reason = f"A fixed window on the load time, {named(columns)}. It holds while no pause outlasts the window."
         return _unless_joined(Judgement("safe", reason), columns)
 

@@ -31,13 +31,13 @@ READS_EVERYTHING = Judgement("safe", "It has no incremental filter: every run re
 
 
 def judge_filters(lineage: Lineage, full: Node, incremental: Node, strategy: Strategy) -> Judgement:
-    judge = Conditions(lineage, full, strategy.unique_key).judge
+    examiner = Conditions(lineage, full, strategy.unique_key)
     filters = list(_filters(lineage, full, incremental))
     judged = [condition for condition, _ in filters]
     routes = Routes(lineage, incremental, judged)
     judgements = []
     for condition, permanent in filters:
-        if routes.selects_keys(condition) or not (judgement := judge(condition)):
+        if routes.selects_keys(condition) or not (judgement := examiner.judge(condition)):
             continue
         route = routes.of(condition)
         judgement = _in_its_place(lineage, judgement, condition, route, permanent)
@@ -49,7 +49,8 @@ def judge_filters(lineage: Lineage, full: Node, incremental: Node, strategy: Str
     if verdict.verdict != "safe":
         return verdict
     filtered = bool(judgements)
-    return doubt(full, incremental, judged, filtered=filtered) or hidden_window(lineage, full, filtered) or verdict
+    objection = examiner.closed_window() or doubt(full, incremental, judged, filtered=filtered)
+    return objection or hidden_window(lineage, full, filtered) or verdict
 
 
 def _filters(lineage: Lineage, full: Node, incremental: Node) -> Iterator[tuple[Node, bool]]:

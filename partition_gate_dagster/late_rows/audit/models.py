@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from partition_gate_dagster.late_rows.audit.conditions import Conditions
 from partition_gate_dagster.late_rows.audit.filters import READS_EVERYTHING, judge_filters
+from partition_gate_dagster.late_rows.audit.hooks import hook_objection
 from partition_gate_dagster.late_rows.audit.joins import with_joins_as_conditions
 from partition_gate_dagster.late_rows.audit.lineage import Lineage
 from partition_gate_dagster.late_rows.audit.project_files import Model, Source, read_project
@@ -103,15 +104,8 @@ def _judge_rendering(renderer: Renderer, lineage: Lineage, rendering: Rendering)
         return judgement
     if config["materialized"] != "incremental":
         return unknown(f"What the materialization `{config['materialized']}` does with its rows is not known.")
-    hooks = " ".join(name for name in config if name.startswith(("pre_hook", "post_hook")))
-    if WHOLE_PARTITIONS in rendering.incremental:
-        hooked = "delete_changed_partitions" in hooks
-        return judgement if hooked else unknown("It lacks the pre-hook partition_gate.delete_changed_partitions.")
-    if judgement is READS_EVERYTHING:
-        return judgement
-    if re.search(r"\b(delete|truncate)\b|delete_", hooks, re.IGNORECASE):
-        return unknown("A hook deletes rows, which its filter may never select again.")
-    return judgement
+    everything, by_partition = judgement is READS_EVERYTHING, WHOLE_PARTITIONS in rendering.incremental
+    return hook_objection(renderer.files, config, reads_everything=everything, by_partition=by_partition) or judgement
 
 
 def _microbatch(renderer: Renderer, lineage: Lineage, query: Node) -> Judgement:

@@ -1,6 +1,7 @@
 """Parsing a model's SQL, and finding the way around it."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,6 +17,7 @@ Node = exp.Expr
 
 _ADAPTERS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "alloydb": "postgres", "greenplum": "postgres"}
 _LIKELIEST = ("snowflake", "bigquery", "postgres", "databricks", "redshift", "duckdb", "tsql")
+_INTERVAL = re.compile(r"\binterval\s*'([^']*)'", re.IGNORECASE)
 
 
 def dialects_for(named: str | None, adapter: str | None) -> tuple[str, ...]:
@@ -30,7 +32,7 @@ def dialects_for(named: str | None, adapter: str | None) -> tuple[str, ...]:
 
 
 def parse(sql: str, dialects: tuple[str, ...]) -> Node:
-    complaints = []
+    sql, complaints = _INTERVAL.sub(_kept_whole, sql), []
     for dialect in dialects:
         try:
             with _quietly():
@@ -45,6 +47,12 @@ def parse(sql: str, dialects: tuple[str, ...]) -> Node:
             return statements[0]
         complaints.append("It is not one SELECT statement.")
     raise NotUnderstood(complaints[0])
+
+
+def _kept_whole(interval: re.Match[str]) -> str:
+    """sqlglot reads `interval '3 days ago'` as three days, and drops the rest. A cast keeps the text."""
+    rest, amounts = exp.INTERVAL_STRING_RE.subn("", interval[1])
+    return f"cast('{interval[1]}' as interval)" if amounts == 1 and rest else interval[0]
 
 
 def bare(node: Node) -> Node:

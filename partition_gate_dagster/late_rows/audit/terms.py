@@ -73,5 +73,16 @@ def reach(column: Term, bound: Term, *, strict: bool) -> float:
     return column.shift - bound.shift - rounding - drift
 
 
+def width(start: tuple[Term, Term], end: tuple[Term, Term]) -> float:
+    """Return for how many seconds a window is surely open. Each of its ends is a column and its bound."""
+    (first, since), (last, until) = start, end
+    if last.altered or until.altered:
+        return 0
+    # Ends that are rounded alike move together.
+    rounding = max(until.truncated if until.truncated != since.truncated else 0, first.truncated - last.truncated)
+    drift = DAY if (first.zones, since.zones) != (last.zones, until.zones) else 0
+    return (until.shift - last.shift) - (since.shift - first.shift) - rounding - drift
+
+
 def named(columns: list[Term]) -> str:
     return " and ".join(dict.fromkeys(f"{term.table.label}.{term.name}" for term in columns if term.table))
