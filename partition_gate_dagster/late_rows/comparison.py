@@ -53,7 +53,10 @@ class Relation:
     def time(self, written: str, flag: str) -> Column:
         column = self.column(written, flag)
         if not column.type.startswith(_TIMES):
-            raise UsageError(f"{flag}: {self.label}.{column.name} is {column.type}, not a timestamp or a date.")
+            raise UsageError(
+                f"{flag}: {self.label}.{column.name} is {column.type}, not a timestamp or a date. "
+                "If it counts from 1970, compare a view that converts it with to_timestamp()."
+            )
         return column
 
 

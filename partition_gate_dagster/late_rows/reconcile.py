@@ -13,7 +13,7 @@ from psycopg2 import errorcodes
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.late_rows.comparison import Comparison, Pair
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import Database, WarehouseError
+from partition_gate_dagster.warehouse.database import Database, Row, WarehouseError
 
 SAMPLES = 10
 _PERCENTILES = ("min", "p50", "p90", "p99", "max")
@@ -102,7 +102,7 @@ def reconcile(db: Database, comparison: Comparison, keys_to: Path | None = None)
         if keys_to:
             _export(db, pair, keys_to)
         (row,) = db.rows("late_rows/reconcile", pair=pair, samples=SAMPLES)
-    by_date = [DateCount(**counts) for counts in row.pop("by_date")]
+        by_date = _with_raw_rows(db, pair, row.pop("by_date"))
     lateness = dict(zip(_PERCENTILES, row.pop("lateness") or (), strict=False))
     return Reconciliation(
         raw=pair.raw.label,
@@ -112,6 +112,21 @@ def reconcile(db: Database, comparison: Comparison, keys_to: Path | None = None)
         lateness_seconds=lateness,
         **row,
     )
+
+
+def _with_raw_rows(db: Database, pair: Pair, lacking: list[Row]) -> list[DateCount]:
+    if not lacking:
+        return []
+    dates = [day["date"] for day in lacking if day["date"]]
+    counts = db.rows("late_rows/count_raw_keys", pair=pair, dates=dates, undated=len(dates) < len(lacking))
+    raw_rows = {count["date"]: count["raw_rows"] for count in counts}
+    by_date = []
+    for day in lacking:
+        raw, missing = raw_rows[day["date"]], day["missing_rows"]
+        # A model that keeps no event time has no dates but those of the raw keys that it holds.
+        held = day["model_rows"] if pair.model_event_time else raw - missing
+        by_date.append(DateCount(day["date"], raw, held, missing))
+    return by_date
 
 
 def _export(db: Database, pair: Pair, path: Path) -> None:

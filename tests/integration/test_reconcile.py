@@ -102,6 +102,24 @@ def test_rows_that_arrived_in_order_do_not_fit(events):
     assert "does not fit an event-time watermark alone: only 3 of 105" in reconcile(events, "--json").json["diagnosis"]
 
 
+def test_a_row_loaded_together_with_a_later_event_is_not_behind_it(events):
+    events.sql("insert into events select 1001, 'ok', '2026-03-01 12:10Z', loaded_at from events where id = 51")
+    assert reconcile(events, "--json").json["behind_watermark"] == 0
+    events.sql("update events set loaded_at = loaded_at + '1 microsecond' where id = 1001")
+    assert reconcile(events, "--json").json["behind_watermark"] == 1
+
+
+def test_every_date_that_lacks_a_row_has_its_counts(events):
+    dates = [None, "infinity", "12026-01-01", "2026-03-04", "2026-03-02", "0044-03-15 BC", "-infinity"]
+    for place, date in enumerate(dates):
+        events.sql(f"insert into events values (1000 + {place}, 'ok', nullif('{date}', 'None')::date, now())")
+    held = {"2026-03-02": 100, "2026-03-04": 100}
+    expected = {(date, held.get(date, 0) + 1, held.get(date, 0), 1) for date in dates}
+    events.sql("create view no_times as select id from kept; create view one_time as select id, event_at from kept")
+    for model in ("kept", "no_times", "one_time"):
+        assert set(days(reconcile(events, "--json", model=f"landing.{model}").json)) == expected
+
+
 def test_any_two_relations_can_be_compared(events):
     events.sql(
         LATE
@@ -129,6 +147,7 @@ def test_a_wrong_argument_is_named(events):
         "are both landing.events": {"model": "landing.events"},
         "Did you mean `event_at`": {"event_time": "event"},
         "not a timestamp or a date": {"loaded_at": "id"},
+        "to_timestamp": {"event_time": "id"},
         "as many columns": {"model_key": "id,kind"},
         '"nope" does not exist': {"where": "nope"},
         "Mars": {"timezone": "Mars"},

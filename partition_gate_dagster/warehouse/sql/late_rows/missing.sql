@@ -1,20 +1,14 @@
 -- Defines `missing`: each raw key that the model lacks, with its first delivery. A NULL in a key matches a NULL.
 {% set keys = pair.aliases %}
-delivered ({{ keys }}, event_at, loaded_at) as not materialized (
-    select {{ pair.raw_keys }}, {{ pair.event_time }}::timestamptz, {{ pair.loaded_at }}::timestamptz
-    from {{ pair.raw.sql }}
-    where ({{ pair.where }}
-    )
-),
+{% include 'late_rows/delivered.sql' %},
 
 held ({{ keys }}) as not materialized (select {{ pair.model_keys }} from {{ pair.model.sql }}),
 
--- The hash leads the sort only because it is quicker to compare than a key.
 absent as materialized (
-    select distinct on (hash_record_extended(row({{ keys }}), 0), {{ keys }}) *, event_at::date as date
+    select distinct on ({{ keys }}) event_at::date as date, *
     from delivered
     where not exists (select from held where {{ pair.same_key }})
-    order by hash_record_extended(row({{ keys }}), 0), {{ keys }}, loaded_at, event_at
+    order by {{ keys }}, loaded_at, event_at
 ),
 
 -- Apart, because a join that lets NULLs match is far slower, and this one is skipped where no key has a NULL.

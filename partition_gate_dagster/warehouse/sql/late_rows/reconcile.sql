@@ -1,5 +1,5 @@
--- One statement and no scratch table, so that it runs on a replica. Past the anti-join it reads each relation once
--- more, keeping only the dates and loads of the missing rows, and not at all where nothing is missing.
+-- No scratch table, so that it runs on a replica. Past the anti-join it reads the model once more, keeping only the
+-- dates and loads of the missing rows, and not at all where nothing is missing.
 with
 {% include 'late_rows/missing.sql' %},
 
@@ -29,21 +29,6 @@ summary as materialized (
     from missing_by_date
 ),
 
--- Sorting 64-bit hashes takes a third of the time of sorting keys. No verdict rests on this count.
-raw_keys as (
-    select event_at::date as date, hash_record_extended(row({{ pair.aliases }}), 0) as key
-    from delivered
-    where exists (select from missing) and (
-        event_at >= (select dates_begin from summary)
-        and event_at <= (select dates_end from summary)
-        and event_at::date = any(array(select date from missing_by_date))
-        or event_at is null
-    )
-    order by 1
-),
-
-raw_by_date as (select date, count(distinct key) as raw_rows from raw_keys group by date),
-
 -- The model's rows with their times, which the raw table supplies where the model does not keep them.
 kept (event_at, loaded_at) as not materialized (
     {% if pair.model_event_time and pair.model_loaded_at %}
@@ -71,23 +56,23 @@ model_by_date (date, model_rows) as (
     {% elif pair.model_event_time %}
     select {{ pair.model_event_time }}::timestamptz::date, count(*) from {{ pair.model.sql }} group by 1
     {% else %}
-    select raw_by_date.date, raw_rows - missing_rows
-    from raw_by_date
-    inner join missing_by_date on array[raw_by_date.date] = array[missing_by_date.date]
+    select null::date, null::bigint where false
     {% endif %}
 ),
 
 -- Arrays are equal where both hold NULL, so rows with no event time have a line too.
 by_date as (
-    select missing_by_date.date, raw_rows, coalesce(model_rows, 0) as model_rows, missing_rows
+    select missing_by_date.date, coalesce(model_rows, 0) as model_rows, missing_rows
     from missing_by_date
-    inner join raw_by_date on array[missing_by_date.date] = array[raw_by_date.date]
     left join model_by_date on array[missing_by_date.date] = array[model_by_date.date]
 ),
 
 -- The latest event that the model held after each load, as arrays that a missing row is looked up in by bisection.
+-- A mark holds from a microsecond after its load: the model did not yet have what was loaded together with a row.
 watermarks as materialized (
-    select array_agg(loaded_at order by loaded_at) as load_times, array_agg(mark order by loaded_at) as marks
+    select
+        array_agg(loaded_at + interval '1 microsecond' order by loaded_at) as since,
+        array_agg(mark order by loaded_at) as marks
     from (
         select loaded_at, max(max(event_at)) over (order by loaded_at) as mark
         from loads
@@ -100,10 +85,7 @@ arrivals as (
     select
         event_at,
         loaded_at,
-        -- The model did not yet hold what was loaded together with the row.
-        event_at <= (select marks from watermarks)[
-            width_bucket(loaded_at - interval '1 microsecond', (select load_times from watermarks))
-        ] as is_behind
+        event_at <= (select marks from watermarks)[width_bucket(loaded_at, (select since from watermarks))] as is_behind
     from missing
     offset 0
 ),

@@ -1,0 +1,19 @@
+-- How many keys the raw table has on each of `dates`, which are in order. `undated` adds the rows with no event time.
+set local work_mem = '64MB';
+
+with
+{% include 'late_rows/delivered.sql' %},
+
+-- Sorting 64-bit hashes takes half the time of sorting keys. No verdict rests on this count.
+keys as (
+    select event_at::date as date, hash_record_extended(row({{ pair.aliases }}), 0) as key
+    from delivered
+    where {{ undated }} and event_at is null
+    {% if dates %}
+        or event_at between {{ dates[0] }}::date::timestamptz and ({{ dates[-1] }}::date + 1)::timestamptz
+        and event_at::date = any({{ dates }}::date[])
+    {% endif %}
+    order by 1
+)
+
+select date::text, count(distinct key) as raw_rows from keys group by keys.date;
