@@ -6,9 +6,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import psycopg2
 
 from partition_gate_dagster.warehouse.local_postgres import LocalPostgres
 
@@ -35,6 +38,15 @@ def scratch_server() -> Iterator[Path]:
             yield Path(scratch)
         finally:
             server.destroy()
+
+
+def sql(statement: str) -> Any:
+    """Run a statement on the scratch server, and return the first value that it gives, if any."""
+    with closing(psycopg2.connect()) as connection:
+        connection.autocommit = True
+        cursor = connection.cursor()
+        cursor.execute(statement)
+        return cursor.fetchall()[0][0] if cursor.description else None
 
 
 def timed(

@@ -6,12 +6,9 @@ Run it with `python -m benchmarks.late_rows [ROWS]`.
 import shutil
 import sys
 import sysconfig
-from contextlib import closing
 from pathlib import Path
 
-import psycopg2
-
-from benchmarks.harness import GATE, print_row, scratch_server, side_by_side, timed
+from benchmarks.harness import GATE, print_row, scratch_server, side_by_side, sql, timed
 from partition_gate_dagster.demo.late_rows import STAGING, Outage, faulty_copy, lose_rows
 from partition_gate_dagster.demo.workspace import example_project
 from partition_gate_dagster.gate.project import Project
@@ -28,12 +25,21 @@ RECONCILE = (
 )
 
 
-def sql(statement: str) -> int:
-    with closing(psycopg2.connect()) as connection:
-        connection.autocommit = True
-        cursor = connection.cursor()
-        cursor.execute(statement)
-        return cursor.fetchone()[0] if cursor.description else 0
+def compare_with_anti_join(project: Project, loss: str, rounds: int) -> None:
+    sql("vacuum analyze")
+    sql("checkpoint")
+    contenders = {
+        "anti-join": lambda: timed("psql", "--no-psqlrc", "--command", ANTI_JOIN),
+        "reconcile": lambda: timed(*RECONCILE, cwd=project.directory, exits=(20,)),
+    }
+    took = side_by_side(contenders, rounds)
+    ours, plain = took["reconcile"], took["anti-join"]
+    print_row(
+        f"`reconcile`, {loss}",
+        f"{ours.seconds:.1f} s, {ours.seconds / plain.seconds:.2f}x one anti-join; {ours.megabytes:.0f} MB",
+        "2x; 300 MB",
+        ours.seconds <= 2 * plain.seconds and ours.megabytes < 300,
+    )
 
 
 def main(rows: int = 10_000_000) -> None:
@@ -42,25 +48,11 @@ def main(rows: int = 10_000_000) -> None:
         project = faulty_copy(example, scratch / "project")
         with Database(project.profile) as db:
             lose_rows(db, project, Outage(shipments_a_day=round(rows / 4 / (DAYS - 0.7)), days=DAYS, days_ago=20))
-        sql("vacuum analyze")
         raw, held = (
             sql(f"select count(*) from {name}") for name in ("freight.shipment_events", f"analytics.{STAGING}")
         )
         lost = sql("select count(distinct event_id) from freight.shipment_events") - held
-
-        sql("checkpoint")
-        contenders = {
-            "anti-join": lambda: timed("psql", "--no-psqlrc", "--command", ANTI_JOIN),
-            "reconcile": lambda: timed(*RECONCILE, cwd=project.directory, exits=(20,)),
-        }
-        took = side_by_side(contenders, rounds=5)
-        ours, plain = took["reconcile"], took["anti-join"]
-        print_row(
-            f"`reconcile`, {lost:,} lost of {raw:,} rows",
-            f"{ours.seconds:.1f} s, {ours.seconds / plain.seconds:.2f}x one anti-join; {ours.megabytes:.0f} MB",
-            "2x; 300 MB",
-            ours.seconds <= 2 * plain.seconds and ours.megabytes < 300,
-        )
+        compare_with_anti_join(project, f"{lost:,} lost of {raw:,} rows, in an outage of three days", rounds=21)
 
         model = Path("models/shipments", f"{STAGING}.sql")
         shutil.copyfile(example.directory / model, project.directory / model)
@@ -75,6 +67,9 @@ def main(rows: int = 10_000_000) -> None:
             f"only the {lost:,} missing rows",
             written == lost,
         )
+
+        sql(f"delete from analytics.{STAGING} where hashtext(event_id) % 12 = 0")
+        compare_with_anti_join(project, f"a twelfth lost on each of the {DAYS} days", rounds=5)
 
 
 if __name__ == "__main__":

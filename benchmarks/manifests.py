@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
-import psycopg2
-
-from benchmarks.harness import GATE, Timing, print_row, scratch_server, timed
+from benchmarks.harness import GATE, Timing, print_row, scratch_server, sql, timed
 
 COLUMNS = ("batch_id", "tenant_id", "business_date", "expected_row_count")
 TENANTS = 5000
@@ -31,15 +29,6 @@ def write(path: Path, count: int) -> Path:
             file.writelines(f",\n{text}" for text in objects)
             file.write("]}")
     return path
-
-
-def sql(statement: str) -> object:
-    connection = psycopg2.connect("")
-    with connection, connection.cursor() as cursor:
-        cursor.execute(statement)
-        found = cursor.fetchall()[0][0] if cursor.description else None
-    connection.close()
-    return found
 
 
 def main(count: int = 1_000_000) -> None:

@@ -56,6 +56,7 @@ model_by_date (date, model_rows) as (
     {% elif pair.model_event_time %}
     select {{ pair.model_event_time }}::timestamptz::date, count(*) from {{ pair.model.sql }} group by 1
     {% else %}
+    -- The model has no dates. The caller works out its counts from the raw table's.
     select null::date, null::bigint where false
     {% endif %}
 ),
