@@ -76,6 +76,7 @@ class Pair:
         casts = [_cast(*both) for both in zip(ours, theirs, strict=True)]
         aliases = [f"key_{place}" for place in range(1, len(ours) + 1)]
         self.key_names = [column.name for column in ours]
+        self.nullable_key = db.value("late_rows/may_hold_nulls", relation=self.raw.sql.text, columns=self.key_names)
         self.raw_keys, self.model_keys = (
             Sql(", ".join(identifier(column.name) + cast for column, cast in zip(side, casts, strict=True)))
             for side in (ours, theirs)

@@ -138,6 +138,13 @@ def test_any_two_relations_can_be_compared(events):
     assert reconcile(events).exit_code == 20
 
 
+def test_a_null_matches_a_null_wherever_the_key_can_hold_one(events):
+    events.sql(LATE + "alter table events alter id set not null")
+    assert reconcile(events, "--json").json["sample_keys"] == [["1001"], ["1002"], ["1003"]]
+    events.sql("insert into events values (1, null, now(), now()); insert into kept values (1, null, now(), now())")
+    assert reconcile(events, "--json", key="id,kind").json["missing_rows"] == 3
+
+
 def test_a_wrong_argument_is_named(events):
     complaints = {
         "Did you mean `landing.events`": {"raw": "landing.evnets"},

@@ -11,6 +11,7 @@ absent as materialized (
     order by {{ keys }}, loaded_at, event_at
 ),
 
+{% if pair.nullable_key %}
 -- Apart, because a join that lets NULLs match is far slower, and this one is skipped where no key has a NULL.
 absent_with_nulls as materialized (
     select *
@@ -26,3 +27,6 @@ missing as not materialized (
     union all
     select * from absent_with_nulls
 )
+{% else %}
+missing as not materialized (select * from absent)
+{% endif %}
