@@ -255,8 +255,6 @@ def _control_table(db: Database, feed: Feed, node: Node, role: str, own_column: 
 
 
 def _casts(db: Database, type_name: str, wanted: str) -> bool:
-    if type_name == wanted:
-        return True
     try:
         db.execute("inputs/casts", type=Sql(type_name), wanted=Sql(wanted))
     except WarehouseError as error:
