@@ -122,7 +122,9 @@ def _with_raw_rows(db: Database, pair: Pair, lacking: list[Row]) -> list[DateCou
     raw_rows = {count["date"]: count["raw_rows"] for count in counts}
     by_date = []
     for day in lacking:
-        raw, missing = raw_rows[day["date"]], day["missing_rows"]
+        missing: int = day["missing_rows"]
+        # The second read can lack a date, as where no snapshot holds a foreign table still.
+        raw = raw_rows.get(day["date"], missing)
         # A model that keeps no event time has no dates but those of the raw keys that it holds.
         held = day["model_rows"] if pair.model_event_time else raw - missing
         by_date.append(DateCount(day["date"], raw, held, missing))

@@ -120,6 +120,11 @@ def test_every_date_that_lacks_a_row_has_its_counts(events):
         assert set(days(reconcile(events, "--json", model=f"landing.{model}").json)) == expected
 
 
+def test_a_loss_in_the_first_of_two_midnight_hours_is_reported(events):
+    events.sql("insert into events values (1001, 'ok', '2025-11-02 04:30Z', now())")
+    assert days(reconcile(events, "--json", timezone="America/Havana").json) == [("2025-11-02", 1, 0, 1)]
+
+
 def test_any_two_relations_can_be_compared(events):
     events.sql(
         LATE
