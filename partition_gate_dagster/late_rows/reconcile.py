@@ -102,7 +102,7 @@ def reconcile(db: Database, comparison: Comparison, keys_to: Path | None = None)
         if keys_to:
             _export(db, pair, keys_to)
         (row,) = db.rows("late_rows/reconcile", pair=pair, samples=SAMPLES)
-        by_date = _with_raw_rows(db, pair, row.pop("by_date"))
+        by_date = _with_raw_rows(db, pair, row.pop("by_date"), row.pop("span"))
     lateness = dict(zip(_PERCENTILES, row.pop("lateness") or (), strict=False))
     return Reconciliation(
         raw=pair.raw.label,
@@ -114,11 +114,11 @@ def reconcile(db: Database, comparison: Comparison, keys_to: Path | None = None)
     )
 
 
-def _with_raw_rows(db: Database, pair: Pair, lacking: list[Row]) -> list[DateCount]:
+def _with_raw_rows(db: Database, pair: Pair, lacking: list[Row], span: list[str | None]) -> list[DateCount]:
     if not lacking:
         return []
     dates = [day["date"] for day in lacking if day["date"]]
-    counts = db.rows("late_rows/count_raw_keys", pair=pair, dates=dates, undated=len(dates) < len(lacking))
+    counts = db.rows("late_rows/count_raw_keys", pair=pair, dates=dates, span=span, undated=len(dates) < len(lacking))
     raw_rows = {count["date"]: count["raw_rows"] for count in counts}
     by_date = []
     for day in lacking:

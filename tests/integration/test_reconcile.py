@@ -120,9 +120,23 @@ def test_every_date_that_lacks_a_row_has_its_counts(events):
         assert set(days(reconcile(events, "--json", model=f"landing.{model}").json)) == expected
 
 
-def test_a_loss_in_the_first_of_two_midnight_hours_is_reported(events):
-    events.sql("insert into events values (1001, 'ok', '2025-11-02 04:30Z', now())")
-    assert days(reconcile(events, "--json", timezone="America/Havana").json) == [("2025-11-02", 1, 0, 1)]
+@pytest.mark.parametrize(
+    ("zone", "date", "hours"),
+    [
+        ("America/Havana", "2025-11-02", 25),  # The first hour comes twice.
+        ("America/Havana", "2025-03-09", 23),  # There is no midnight.
+        ("America/Santiago", "2025-04-05", 25),  # The last hour comes twice.
+        ("America/Santiago", "2025-04-06", 24),
+    ],
+)
+def test_a_date_is_counted_whole_where_clocks_change_at_midnight(events, zone, date, hours):
+    events.sql(f"""
+        insert into events select 1000 + n, 'ok', '{date}'::timestamptz + n * interval '1 hour', now()
+        from generate_series(-48, 48) as n;
+        truncate kept; insert into kept table events;
+        insert into events values (2000, 'ok', '{date} 18:00Z', now());
+    """)
+    assert days(reconcile(events, "--json", timezone=zone).json) == [(date, hours + 1, hours, 1)]
 
 
 def test_any_two_relations_can_be_compared(events):

@@ -1,4 +1,5 @@
--- How many keys the raw table has on each of `dates`, which are in order. `undated` adds the rows with no event time.
+-- How many keys the raw table has on each of `dates`. `undated` adds the rows with no event time.
+-- `span` is two times that enclose the dates. They are literals, because a cast from a date would run for every row.
 set local work_mem = '64MB';
 
 with
@@ -10,7 +11,7 @@ keys as (
     from delivered
     where {{ undated }} and event_at is null
     {% if dates %}
-        or event_at between {{ dates[0] }}::date::timestamptz and ({{ dates[-1] }}::date + 1)::timestamptz
+        or event_at between {{ span[0] }} and {{ span[1] }}
         and event_at::date = any({{ dates }}::date[])
     {% endif %}
     order by 1

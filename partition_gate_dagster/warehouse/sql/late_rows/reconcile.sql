@@ -24,7 +24,8 @@ summary as materialized (
         max(last_event_at) as last_event_at,
         min(first_loaded_at) as first_loaded_at,
         max(last_loaded_at) as last_loaded_at,
-        min(date)::timestamptz as dates_begin,
+        -- Early, because where clocks repeat midnight, a date casts to the second one.
+        min(date)::timestamptz - interval '3 hours' as dates_begin,
         (max(date) + 1)::timestamptz as dates_end
     from missing_by_date
 ),
@@ -106,6 +107,7 @@ select
     summary.missing_rows,
     summary.null_keys,
     causes.*,
+    array[dates_begin, dates_end]::text[] as span,
     -- As JSON, because Python has no infinite time.
     to_json(array[first_event_at, last_event_at]) as event_time,
     to_json(array[first_loaded_at, last_loaded_at]) as load_time,
