@@ -4,4 +4,5 @@ set transaction read only;
 set local parallel_tuple_cost = 0;
 
 -- Small hash batches stay in the processor's cache, and are quicker than one large one.
-set local work_mem = '8MB';
+set local work_mem = '4MB';
+set local hash_mem_multiplier = 1;
