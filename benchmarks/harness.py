@@ -13,7 +13,7 @@ from typing import Any
 
 import psycopg2
 
-from partition_gate_dagster.warehouse.local_postgres import LocalPostgres
+from partition_gate_dagster.demo.local_postgres import LocalPostgres
 
 GATE = (sys.executable, "-m", "partition_gate_dagster")
 STOPWATCH = Path(__file__).with_name("stopwatch.py")

@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.harness import GATE, print_row, scratch_server, side_by_side, sql, timed
 from partition_gate_dagster.demo.late_rows import STAGING, Outage, faulty_copy, lose_rows
 from partition_gate_dagster.demo.workspace import example_project
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.warehouse.database import Database
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.project.project import Project
 
 DAYS = 29
 ANTI_JOIN = f"""

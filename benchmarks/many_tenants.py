@@ -17,11 +17,12 @@ import dagster as dg
 from benchmarks.harness import GATE, print_row, scratch_server, timed
 from partition_gate_dagster import build_definitions
 from partition_gate_dagster.demo import workspace
-from partition_gate_dagster.gate.project import Project
+from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.orchestration import internals
 from partition_gate_dagster.orchestration.gated_feed import CHECKS, GatedFeed
 from partition_gate_dagster.orchestration.mirror import Mirror
 from partition_gate_dagster.orchestration.partitions import partitions_def
+from partition_gate_dagster.project.project import Project
 from tests.support.lab import LANDING_SQL, Lab
 from tests.support.processes import running
 from tests.support.programs import browser_page, eventually, free_port
@@ -58,7 +59,7 @@ class Site:
         project = Project(self.lab.directory)
         feed = project.feed()
         keys = (SOURCE, dg.AssetKey("source_events_census"), dg.AssetKey("published_batch"))
-        with dg.DagsterInstance.get() as instance, project.connect() as db:
+        with dg.DagsterInstance.get() as instance, connect(project) as db:
             started = time.perf_counter()
             run = internals.finished_run(instance, "recording", "")
             for events in Mirror(instance, GatedFeed(project, feed, partitions_def(feed), *keys), db).updates():

@@ -18,9 +18,9 @@ STEPS = {
     "run": "`dbt run`: the census",
     "test": "`dbt test`",
     "source": "`dbt source freshness`",
-    "publication/drop_changed_batches": "fingerprint the rows again",
-    "publication/copy_rows": "copy them",
-    "publication/index_dates": "index the published table",
+    "warehouses/postgres/drop_changed_batches": "fingerprint the rows again",
+    "warehouses/postgres/copy_rows": "copy them",
+    "warehouses/postgres/index_dates": "index the published table",
 }
 REST = "start, ledger and evidence"
 NAIVE = ("naive SQL: counts", None, "naive SQL: duplicate keys", "naive SQL: copy")
@@ -29,8 +29,8 @@ NAIVE = ("naive SQL: counts", None, "naive SQL: duplicate keys", "naive SQL: cop
 def clock_one_run(figures: Path) -> None:
     """Run the gate in this process, and write how long each step took."""
     from partition_gate_dagster.cli import main as gate
-    from partition_gate_dagster.warehouse.database import Database
-    from partition_gate_dagster.warehouse.dbt import Dbt
+    from partition_gate_dagster.ledger.database import Database
+    from partition_gate_dagster.project.dbt import Dbt
 
     spent: Counter[str] = Counter()
 

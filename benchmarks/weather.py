@@ -3,7 +3,7 @@
 from benchmarks.harness import GATE, Timing, print_row, scratch_server, side_by_side, timed
 from partition_gate_dagster.demo import producer
 from partition_gate_dagster.demo.workspace import Workspace
-from partition_gate_dagster.warehouse.database import Database
+from partition_gate_dagster.ledger.database import Database
 
 
 def main() -> None:

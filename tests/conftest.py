@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 from hypothesis import HealthCheck, settings
 
-from partition_gate_dagster.warehouse.local_postgres import LocalPostgres
+from partition_gate_dagster.demo.local_postgres import LocalPostgres
 from tests.support.lab import LANDING_SQL, Lab
 
 settings.register_profile(

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from partition_gate_dagster.gate.reading import RecordedFeed
-from partition_gate_dagster.gate.records import Decision
+from partition_gate_dagster.evidence.records import Decision
+from partition_gate_dagster.ledger.database import Database, Row
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting import wording
 from partition_gate_dagster.reporting.advice import steps_by_decision, who_must_act
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding, open_findings
 from partition_gate_dagster.text import counted, printable
-from partition_gate_dagster.warehouse.database import Database, Row
 
 _MOST_LINES = 10
 _LONGEST_LINE = 400

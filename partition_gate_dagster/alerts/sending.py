@@ -10,13 +10,13 @@ from partition_gate_dagster.alerts.destinations import Destination, configured
 from partition_gate_dagster.alerts.messages import Message
 from partition_gate_dagster.alerts.news import News, Told, untold
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.gate.reading import RecordedFeed, recorded_feeds
 from partition_gate_dagster.gate.request import Progress, silent
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.locks import advisory_lock
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed, recorded_feeds
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.reporting.incidents import unsettled_batches
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.locks import advisory_lock
 
 # Long enough for `authorize` to finish. A gate run takes longer, and sends its own alerts when it ends.
 _SECONDS_FOR_A_GATE = 1

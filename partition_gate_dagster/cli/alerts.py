@@ -24,8 +24,8 @@ def alerts(
     Example: partition-gate alerts --test
     """
     from partition_gate_dagster.alerts import destinations, messages, sending
-    from partition_gate_dagster.gate.project import Project
-    from partition_gate_dagster.gate.records import Decision
+    from partition_gate_dagster.evidence.records import Decision
+    from partition_gate_dagster.project.project import Project
     from partition_gate_dagster.reporting.scope import reading_feeds
 
     variables = destinations.configured()

@@ -21,7 +21,7 @@ from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.text import counted
 
 if TYPE_CHECKING:
-    from partition_gate_dagster.gate.records import Waiver
+    from partition_gate_dagster.evidence.records import Waiver
 
 
 def authorize(
@@ -37,8 +37,8 @@ def authorize(
 
     Example: partition-gate authorize --batch 2026-09-23 --revision r2 --by billing --reason "tenant_c has left"
     """
-    from partition_gate_dagster.gate import authority
-    from partition_gate_dagster.gate.project import Project
+    from partition_gate_dagster.operations import authorize as authority
+    from partition_gate_dagster.project.project import Project
 
     opened = Project(project)
     done = authority.authorize(opened, opened.feed(feed), batch, revision, by, reason)
@@ -71,9 +71,9 @@ def waive(
     Example: partition-gate waive --batch 2026-09-23 --tenant tenant_c --by finance --reason outage --expires 24h
     """
     from partition_gate_dagster.cli.decisions import print_findings
-    from partition_gate_dagster.gate import waivers
-    from partition_gate_dagster.gate.project import Project
-    from partition_gate_dagster.gate.reading import reading
+    from partition_gate_dagster.ledger.open_ledger import reading
+    from partition_gate_dagster.operations import waive as waivers
+    from partition_gate_dagster.project.project import Project
 
     if listing or everything:
         with reading(Project(project), feed) as (db, recorded):
@@ -115,8 +115,8 @@ def approve(project: ProjectDir = HERE, feed: FeedName = None, as_json: AsJson =
 
     Example: partition-gate approve --feed source_events
     """
-    from partition_gate_dagster.gate import baseline, dbt_package
-    from partition_gate_dagster.gate.project import Project
+    from partition_gate_dagster.project import baseline, dbt_package
+    from partition_gate_dagster.project.project import Project
 
     opened = Project(project)
     chosen = opened.feed(feed)

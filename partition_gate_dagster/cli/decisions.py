@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from partition_gate_dagster.cli.options import Place
 from partition_gate_dagster.cli.terminal import coloured, plain, print_table, say
-from partition_gate_dagster.gate.records import VERDICTS, BatchReport, Decision, Finding, Receipt, Report
+from partition_gate_dagster.evidence.records import VERDICTS, BatchReport, Decision, Finding, Receipt, Report
 from partition_gate_dagster.reporting.advice import Step, next_steps, who_must_act
 from partition_gate_dagster.text import counted
 

@@ -15,7 +15,7 @@ from partition_gate_dagster.cli.terminal import plain, say
 from partition_gate_dagster.errors import UsageError
 
 if TYPE_CHECKING:
-    from partition_gate_dagster.gate.records import Receipt
+    from partition_gate_dagster.evidence.records import Receipt
 
 DEMO_DIR = Path(".demo")
 DemoDir = Annotated[Path, typer.Option("--dir", metavar="DIR", help="The folder for the demo's server and files.")]

@@ -28,15 +28,15 @@ def verify(
     Example: partition-gate verify evidence/source_events/20260923T061500Z-5f2c9a1e
     """
     from partition_gate_dagster.cli.decisions import print_decisions
-    from partition_gate_dagster.gate.evidence.verify import verify as verify_bundle
+    from partition_gate_dagster.evidence.verify import verify as verify_bundle
 
     result = verify_bundle(bundle)
     if feed and result.feed and feed != result.feed:
         raise UsageError(f"The bundle is of feed `{result.feed}`, not `{feed}`.")
     if with_ledger:
-        from partition_gate_dagster.gate.evidence.against_ledger import against_ledger
-        from partition_gate_dagster.gate.project import Project
-        from partition_gate_dagster.warehouse.database import Database
+        from partition_gate_dagster.evidence.against_ledger import against_ledger
+        from partition_gate_dagster.ledger.database import Database
+        from partition_gate_dagster.project.project import Project
 
         with Database(Project(project).profile) as db:
             result = against_ledger(db, result)
@@ -66,11 +66,11 @@ def history(batch: Batch, project: ProjectDir = HERE, feed: FeedName = None, as_
 
     Example: partition-gate history --batch 2026-09-23
     """
-    from partition_gate_dagster.gate.project import Project
-    from partition_gate_dagster.gate.reading import reading
+    from partition_gate_dagster.ledger.open_ledger import reading
+    from partition_gate_dagster.project.project import Project
 
     with reading(Project(project), feed) as (db, recorded):
-        rows = db.rows("authority/history", feed=recorded.name, batch_id=batch)
+        rows = db.rows("reporting/history", feed=recorded.name, batch_id=batch)
     events = [{"happened_at": row["happened_at"], "event": row["event"], **row["facts"]} for row in rows]
     if as_json:
         print_json({"feed": recorded.name, "batch_id": batch, "events": events})

@@ -7,14 +7,14 @@ from partition_gate_dagster.cli.grid import LOOKS
 from partition_gate_dagster.cli.options import Place
 from partition_gate_dagster.cli.overview import MOST_ROWS, print_advice, print_open_findings, say_wrapped
 from partition_gate_dagster.cli.terminal import plain, say
-from partition_gate_dagster.gate.reading import RecordedFeed
-from partition_gate_dagster.gate.records import Decision
+from partition_gate_dagster.evidence.records import Decision
+from partition_gate_dagster.ledger.database import Database, Row
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting import wording
 from partition_gate_dagster.reporting.incidents import incidents, open_findings
 from partition_gate_dagster.reporting.partitions import Mark, read_partitions
 from partition_gate_dagster.reporting.scope import Scope
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import Database, Row
 
 
 def print_explanation(db: Database, feed: RecordedFeed, scope: Scope, place: Place) -> None:

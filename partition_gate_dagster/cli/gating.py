@@ -24,7 +24,7 @@ from partition_gate_dagster.cli.terminal import complain, print_json, progress_p
 from partition_gate_dagster.errors import GateError, UsageError
 
 if TYPE_CHECKING:
-    from partition_gate_dagster.gate.records import Report
+    from partition_gate_dagster.evidence.records import Report
     from partition_gate_dagster.gate.request import Request
 
 
@@ -94,9 +94,9 @@ def adopt(
 
     Example: partition-gate adopt --to 2026-08-31 --by data-platform --reason "loaded before the gate"
     """
-    from partition_gate_dagster.gate.authority import require_signature
-    from partition_gate_dagster.gate.records import Adoption
+    from partition_gate_dagster.evidence.records import Adoption
     from partition_gate_dagster.gate.request import Request
+    from partition_gate_dagster.operations.authorize import require_signature
 
     require_signature(by, reason)
     adoption = Adoption(adopted_to=last, adopted_by=by, reason=reason)
@@ -106,8 +106,8 @@ def adopt(
 
 def _judge(request: "Request", place: Place) -> "Report":
     from partition_gate_dagster.alerts import send_alerts
-    from partition_gate_dagster.gate.project import Project
     from partition_gate_dagster.gate.runner import run_gate
+    from partition_gate_dagster.project.project import Project
 
     progress = progress_printer()
     project = Project(place.project)

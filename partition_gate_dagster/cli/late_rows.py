@@ -52,15 +52,15 @@ def reconcile(
     """
     from partition_gate_dagster.late_rows.comparison import Comparison
     from partition_gate_dagster.late_rows.reconcile import reconcile as compare
-    from partition_gate_dagster.warehouse.database import Database
-    from partition_gate_dagster.warehouse.profile import read_profile
+    from partition_gate_dagster.ledger.database import Database
+    from partition_gate_dagster.project.profile import read_profile
 
     if dry_run and not repairing:
         raise UsageError("--dry-run goes with --repair. Without --repair nothing is changed.")
     comparison = Comparison(raw, model, _listed(key), event_time, loaded_at, _listed(model_key), where, timezone)
     if repairing:
-        from partition_gate_dagster.gate.project import Project
         from partition_gate_dagster.late_rows.repair import repair
+        from partition_gate_dagster.project.project import Project
 
         done = repair(Project(project), comparison, dry_run=dry_run, keys_to=keys_to, progress=progress_printer())
         if as_json:
@@ -96,7 +96,7 @@ def audit_incrementals(
 
     Example: partition-gate audit-incrementals --project ../analytics
     """
-    from partition_gate_dagster.late_rows.audit.models import audit_project
+    from partition_gate_dagster.incremental_audit.models import audit_project
 
     audits = audit_project(project, dialect)
     if as_json:

@@ -7,7 +7,7 @@ from partition_gate_dagster.cli.terminal import plain, print_table, say
 from partition_gate_dagster.text import counted
 
 if TYPE_CHECKING:
-    from partition_gate_dagster.late_rows.audit.verdicts import ModelAudit
+    from partition_gate_dagster.incremental_audit.verdicts import ModelAudit
     from partition_gate_dagster.late_rows.reconcile import Reconciliation
     from partition_gate_dagster.late_rows.repair import Repair
 
@@ -64,7 +64,7 @@ def print_audits(audits: "list[ModelAudit]") -> None:
 
 
 def _span(seconds: float) -> str:
-    from partition_gate_dagster.gate.durations import format_duration
+    from partition_gate_dagster.durations import format_duration
 
     whole = abs(seconds) if abs(seconds) < 3600 else abs(seconds) // 60 * 60
     return ("-" if seconds < 0 else "") + format_duration(timedelta(seconds=whole))

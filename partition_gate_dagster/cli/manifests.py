@@ -99,10 +99,10 @@ def load(
 
     Example: partition-gate manifest load control.csv --batch 2026-09-23 --revision r1
     """
-    from partition_gate_dagster.gate.project import Project
+    from partition_gate_dagster.ledger.database import Database
     from partition_gate_dagster.manifests.loading import load_manifest
     from partition_gate_dagster.manifests.reader import read_manifest
-    from partition_gate_dagster.warehouse.database import Database
+    from partition_gate_dagster.project.project import Project
 
     opened = Project(project)
     manifest = read_manifest(file, _read_options(context), _note)
@@ -147,12 +147,12 @@ def complete(
 
     Example: partition-gate complete --batch 2026-09-23 --tenant tenant_zero --date 2026-09-22 --rows 0
     """
-    from partition_gate_dagster.gate.project import Project
+    from partition_gate_dagster.ledger.database import Database
     from partition_gate_dagster.manifests.completions import Completion, record
     from partition_gate_dagster.manifests.control_tables import writable_columns
     from partition_gate_dagster.manifests.declared import note_other_revisions, with_declared_counts
     from partition_gate_dagster.manifests.markers import read_markers
-    from partition_gate_dagster.warehouse.database import Database
+    from partition_gate_dagster.project.project import Project
 
     if markers is None and not (tenants and day):
         raise UsageError("Name the partition with --tenant and --date, or a folder with --markers.")
@@ -182,7 +182,7 @@ def complete(
             remedy = "Give --rows." if markers is None else "A marker has none: give --rows-from-manifest."
             raise UsageError(f"{table.label} has a declared_row_count, so a completion needs a count. {remedy}")
         with db.transaction():
-            db.execute("session/measuring_settings", timezone=chosen.settings.timezone)
+            db.execute("ledger/measuring_settings", timezone=chosen.settings.timezone)
             recorded = record(db.column, table.relation, present, completions)
         if "manifest_revision" in present:
             note_other_revisions(db, chosen, completions, _note)

@@ -10,14 +10,14 @@ from partition_gate_dagster.cli.decisions import print_steps
 from partition_gate_dagster.cli.grid import LOOKS, draw
 from partition_gate_dagster.cli.options import Place
 from partition_gate_dagster.cli.terminal import console, plain, print_table, say
-from partition_gate_dagster.gate.reading import RecordedFeed
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting import wording
 from partition_gate_dagster.reporting.advice import steps_by_decision
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding, incidents, open_findings
 from partition_gate_dagster.reporting.partitions import Grid, Mark, read_grid
 from partition_gate_dagster.reporting.scope import Scope
 from partition_gate_dagster.text import counted, printable
-from partition_gate_dagster.warehouse.database import Database
 
 MOST_ROWS = 10
 _MOST_BATCHES = 5

@@ -13,7 +13,7 @@ from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.text import counted, printable
 
 if TYPE_CHECKING:
-    from partition_gate_dagster.gate.gaps import Gap
+    from partition_gate_dagster.ledger.gaps import Gap
 
 _COLUMNS = {
     "batch": "batch_id",
@@ -40,9 +40,9 @@ def missing(
 
     Example: partition-gate missing --csv > missing.csv
     """
-    from partition_gate_dagster.gate.gaps import gaps_of
-    from partition_gate_dagster.gate.project import Project
-    from partition_gate_dagster.gate.reading import reading
+    from partition_gate_dagster.ledger.gaps import gaps_of
+    from partition_gate_dagster.ledger.open_ledger import reading
+    from partition_gate_dagster.project.project import Project
 
     if as_csv and as_json:
         raise UsageError("Choose one of --csv and --json.")
@@ -72,8 +72,8 @@ def recover(
     """
     from partition_gate_dagster.alerts import send_alerts
     from partition_gate_dagster.cli.gating import finish
-    from partition_gate_dagster.gate import recovery
-    from partition_gate_dagster.gate.project import Project
+    from partition_gate_dagster.operations import recover as recovery
+    from partition_gate_dagster.project.project import Project
 
     progress, opened = progress_printer(), Project(project)
     chosen, wanted = opened.feed(feed), recovery.among(batch or (), tenant or ())

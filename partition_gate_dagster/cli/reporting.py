@@ -41,7 +41,7 @@ def status(
     """
     from partition_gate_dagster.cli.explanation import print_explanation
     from partition_gate_dagster.cli.overview import print_overview
-    from partition_gate_dagster.gate.project import Project
+    from partition_gate_dagster.project.project import Project
     from partition_gate_dagster.reporting.prometheus import exposition
     from partition_gate_dagster.reporting.scope import Scope, one_moment, reading_feeds
     from partition_gate_dagster.reporting.status_document import status_document
@@ -81,8 +81,8 @@ def report(
 
     Example: partition-gate report --tenant tenant_c --from 2026-07-01 --output tenant_c.html
     """
-    from partition_gate_dagster.gate.project import Project
-    from partition_gate_dagster.gate.reading import reading
+    from partition_gate_dagster.ledger.open_ledger import reading
+    from partition_gate_dagster.project.project import Project
     from partition_gate_dagster.reporting.page import render_page
     from partition_gate_dagster.reporting.scope import Scope, one_moment
 

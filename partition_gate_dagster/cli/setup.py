@@ -38,9 +38,9 @@ def init(
 
     Example: partition-gate init my_dbt_project --table landing.orders --create-control-tables
     """
-    from partition_gate_dagster.gate.project import choose_feed
     from partition_gate_dagster.onboarding.new_feed import init_with_table
     from partition_gate_dagster.onboarding.scaffold import init_project
+    from partition_gate_dagster.project.project import choose_feed
 
     directory = directory or project
     if table is None:
@@ -73,9 +73,9 @@ def init(
 
 
 def _create_control_tables(directory: Path, feeds: list[str]) -> list[str]:
-    from partition_gate_dagster.gate.project import Project
+    from partition_gate_dagster.ledger.database import Database
     from partition_gate_dagster.onboarding.control_tables import create_control_tables
-    from partition_gate_dagster.warehouse.database import Database
+    from partition_gate_dagster.project.project import Project
 
     project = Project(directory)
     chosen = [project.feed(name) for name in feeds]
@@ -156,9 +156,10 @@ def migrate(project: ProjectDir = HERE) -> None:
 
     Example: DBT_TARGET=admin partition-gate migrate
     """
-    from partition_gate_dagster.gate.project import Project
+    from partition_gate_dagster.ledger.open_ledger import connect
+    from partition_gate_dagster.project.project import Project
 
-    with Project(project).connect() as db:
+    with connect(Project(project)) as db:
         say(f"The ledger in schema {db.profile.ledger_schema} is up to date.")
 
 

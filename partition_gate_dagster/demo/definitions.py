@@ -10,8 +10,8 @@ import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DbtCliResource, dbt_assets
 
 from partition_gate_dagster.demo.workspace import PROJECT_VARIABLE, example_project
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.orchestration.definitions import dbt_manifest, project_definitions
+from partition_gate_dagster.project.project import Project
 
 # `eager()` would wait for every upstream partition, and those that nobody declared stay grey for good.
 AFTER_PUBLICATION = (

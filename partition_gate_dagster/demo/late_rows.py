@@ -10,15 +10,15 @@ from typing import Protocol
 
 from partition_gate_dagster.demo.workspace import Workspace
 from partition_gate_dagster.errors import GateError, UsageError
-from partition_gate_dagster.gate import dbt_package
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.late_rows.audit.models import audit_project
-from partition_gate_dagster.late_rows.audit.verdicts import ModelAudit
+from partition_gate_dagster.incremental_audit.models import audit_project
+from partition_gate_dagster.incremental_audit.verdicts import ModelAudit
 from partition_gate_dagster.late_rows.comparison import Comparison
 from partition_gate_dagster.late_rows.reconcile import Reconciliation, reconcile
 from partition_gate_dagster.late_rows.repair import Repair, repair
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.templates import identifier
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.project import dbt_package
+from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.templates import identifier
 
 STAGING = "stg_shipment_events"
 COMPARISON = Comparison("freight.shipment_events", STAGING, ("event_id",), "event_timestamp", "_fivetran_synced")
@@ -73,7 +73,7 @@ def play(workspace: Workspace, narrator: Narrator) -> None:
         narrator.tell("delivered three days of events late, after newer ones. dbt runs before the backlog, and since:")
         for line in lose_rows(db, faulty, outage):
             narrator.tell(f"  {line}")
-        before = db.value("late_rows/demo/count_confirmations", shipments=shipments)
+        before = db.value("demo/count_confirmations", shipments=shipments)
         narrator.tell(f"All green. fct_shipments has {before:,} delivery confirmations.")
 
         narrator.chapter("2. partition-gate reconcile")
@@ -88,7 +88,7 @@ def play(workspace: Workspace, narrator: Narrator) -> None:
         narrator.show_repair(done)
         if done.exit_code:
             raise GateError("The repair left rows missing.")
-        after = db.value("late_rows/demo/count_confirmations", shipments=shipments)
+        after = db.value("demo/count_confirmations", shipments=shipments)
         narrator.tell(f"Delivery confirmations: {before:,} before, {after:,} after; {after - before:,} were lost.")
 
 
@@ -105,17 +105,17 @@ def faulty_copy(project: Project, directory: Path) -> Project:
 
 
 def load_every_event(db: Database, outage: Outage) -> None:
-    db.execute("late_rows/demo/create_shipment_events")
+    db.execute("demo/create_shipment_events")
     for replayed in (False, True):
-        db.execute("late_rows/demo/load_shipment_events", outage=outage, replayed=replayed)
+        db.execute("demo/load_shipment_events", outage=outage, replayed=replayed)
 
 
 def lose_rows(db: Database, faulty: Project, outage: Outage) -> list[str]:
     """Load the history and run dbt on each side of the backlog. Return what each dbt command said."""
-    db.execute("late_rows/demo/create_shipment_events")
-    db.execute("late_rows/demo/load_shipment_events", outage=outage, replayed=False)
+    db.execute("demo/create_shipment_events")
+    db.execute("demo/load_shipment_events", outage=outage, replayed=False)
     first = _dbt(faulty, "dbt build", *_BUILD, "--full-refresh")
-    db.execute("late_rows/demo/load_shipment_events", outage=outage, replayed=True)
+    db.execute("demo/load_shipment_events", outage=outage, replayed=True)
     return [first, _dbt(faulty, "dbt build", *_BUILD), _dbt(faulty, "dbt source freshness", "source", "freshness")]
 
 

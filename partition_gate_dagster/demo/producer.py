@@ -7,9 +7,9 @@ from pathlib import Path
 
 from partition_gate_dagster.demo.workspace import PROJECT_VARIABLE
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.gaps import Gap
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.profile import read_profile
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.gaps import Gap
+from partition_gate_dagster.project.profile import read_profile
 
 # What the producer's own system holds for each tenant, each day.
 ROW_COUNTS = {"tenant_a": 2, "tenant_b": 2, "tenant_c": 2, "tenant_zero": 0}

@@ -10,16 +10,17 @@ import dagster as dg
 
 from partition_gate_dagster.demo import late_rows, producer
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate.evidence.verify import verify
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.picture import Partition, cells_on
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.gate.records import Receipt
+from partition_gate_dagster.evidence.records import Receipt
+from partition_gate_dagster.evidence.verify import verify
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.open_ledger import connect
+from partition_gate_dagster.ledger.partition_status import Partition, cells_on
 from partition_gate_dagster.orchestration import internals
 from partition_gate_dagster.orchestration.definitions import dbt_manifest, project_definitions
 from partition_gate_dagster.orchestration.partitions import partition_key, tenants_name
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import Database
 
 _AIRPORTS = ["EWR", "JFK", "LGA"]
 _MOST_SHOWN = 3
@@ -35,7 +36,7 @@ class Narrator(Protocol):
 def play(project: Project, narrator: Narrator) -> None:
     """Play both stories on an empty warehouse."""
     definitions = project_definitions(project, dbt_manifest(project))
-    with project.connect() as db, dg.DagsterInstance.get() as instance:
+    with connect(project) as db, dg.DagsterInstance.get() as instance:
         internals.pool_connections(instance)
 
         def gate(feed: Feed, tenants: list[str], first: date, last: date) -> None:

@@ -7,10 +7,10 @@ import sysconfig
 from collections.abc import Callable
 from pathlib import Path
 
+from partition_gate_dagster.demo.local_postgres import LocalPostgres
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.onboarding.scaffold import init_project
-from partition_gate_dagster.warehouse.local_postgres import LocalPostgres
+from partition_gate_dagster.project.project import Project
 
 PROJECT_VARIABLE = "PARTITION_GATE_DEMO_PROJECT"
 

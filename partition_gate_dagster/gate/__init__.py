@@ -1,1 +1,1 @@
-"""The gate itself: feeds, a gate run, the decision, evidence, authority and publication."""
+"""One gate run: select, measure, decide, seal, plan, publish."""

@@ -4,12 +4,12 @@ import tempfile
 from pathlib import Path
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.feed import Feed, Node
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.warehouse.database import Database, WarehouseError
-from partition_gate_dagster.warehouse.dbt import Invocation
-from partition_gate_dagster.warehouse.locks import advisory_lock
-from partition_gate_dagster.warehouse.templates import Sql
+from partition_gate_dagster.ledger.database import Database, WarehouseError
+from partition_gate_dagster.ledger.locks import advisory_lock
+from partition_gate_dagster.project.dbt import Invocation
+from partition_gate_dagster.project.feed import Feed, Node
+from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.templates import Sql
 
 
 def build_control_models(project: Project, feed: Feed, db: Database) -> None:
@@ -38,7 +38,8 @@ def _hold_their_code(project: Project, feed: Feed, db: Database, views: list[Nod
     try:
         with db.snapshot([], feed.settings.timezone):
             return all(
-                db.value("inputs/view_holds", view=view.relation.text, code=Sql(code[view.unique_id])) for view in views
+                db.value("warehouses/postgres/view_holds", view=view.relation.text, code=Sql(code[view.unique_id]))
+                for view in views
             )
     except WarehouseError:
         # dbt's own attempt to build them says what is wrong.

@@ -3,10 +3,11 @@
 import re
 from typing import Any
 
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.records import VERDICTS, VerdictName
-from partition_gate_dagster.warehouse.dbt import DbtGraph
-from partition_gate_dagster.warehouse.lineage import descendants, macros_called
+from partition_gate_dagster.evidence.records import VERDICTS, VerdictName
+from partition_gate_dagster.project.dbt import DbtGraph
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.lineage import macros_called
+from partition_gate_dagster.project.row_tests import enabled_tests, source_call
 
 # More rows can only add failures to these, so passing on many batches at once is passing on each.
 _MONOTONE = {
@@ -20,25 +21,11 @@ def verdict_tests(graph: DbtGraph, feed: Feed) -> dict[VerdictName, Any]:
     """Return each verdict's enabled test, or None for one that has none."""
     attached = {
         node.test_metadata.name: node
-        for node in _tests(graph)
+        for node in enabled_tests(graph)
         if getattr(node, "attached_node", None) == feed.census.unique_id
         and node.test_metadata.namespace == "partition_gate"
     }
     return {verdict: attached.get(f"{verdict}_verdict") for verdict in VERDICTS}
-
-
-def row_tests(graph: DbtGraph, feed: Feed) -> list[Any]:
-    """Return the user's enabled tests on the landing source.
-
-    A test that also reads something built from the published table is left out: it could pass only after the
-    publication that it would block.
-    """
-    candidates = [node for node in _tests(graph) if feed.landing.unique_id in node.depends_on.nodes]
-    downstream = descendants(graph, feed.census.unique_id) if candidates else set()
-    return sorted(
-        (node for node in candidates if _is_about(node, feed) and downstream.isdisjoint(node.depends_on.nodes)),
-        key=lambda node: node.unique_id,
-    )
 
 
 def make_strict(test: Any) -> None:
@@ -65,7 +52,7 @@ def confine(graph: DbtGraph, test: Any, feed: Feed, scope: str) -> None:
     if generic:
         # `model` is told from any other mention of the table, as in `relationships`, by its lack of a database.
         kwargs = test.test_metadata.kwargs
-        kwargs["model"] = re.sub(_source_call(feed), r"\g<0>.include(database=false)", kwargs["model"])
+        kwargs["model"] = re.sub(source_call(feed), r"\g<0>.include(database=false)", kwargs["model"])
         database = graph.sources[landing.unique_id].database
         named = named.removeprefix(f'"{database}".').removeprefix(f"{database}.")
     # The scope goes through the config and not the code, because batch ids must never be read as Jinja.
@@ -87,19 +74,3 @@ def passes_for_each_if_for_all(test: Any) -> bool:
         and test.config.fail_calc == "count(*)"
         and bool(re.fullmatch(r"!=\s*0|>=?\s*\d+", test.config.error_if.strip()))
     )
-
-
-def _tests(graph: DbtGraph) -> list[Any]:
-    return [node for node in graph.nodes.values() if node.resource_type == "test" and node.config.enabled]
-
-
-def _source_call(feed: Feed) -> str:
-    source = feed.landing.unique_id.removesuffix(f".{feed.name}").split(".", 2)[2]
-    return rf"""source\(\s*['"]{re.escape(source)}['"]\s*,\s*['"]{feed.name}['"]\s*\)"""
-
-
-def _is_about(test: Any, feed: Feed) -> bool:
-    """Tell a test on the source from another table's test that only refers to it."""
-    if not hasattr(test, "test_metadata"):
-        return True
-    return bool(re.search(_source_call(feed), str(test.test_metadata.kwargs.get("model"))))

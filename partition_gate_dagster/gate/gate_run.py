@@ -10,22 +10,22 @@ from pathlib import Path
 from typing import Any
 
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate.decision import may_publish
-from partition_gate_dagster.gate.evidence import bundle, layout, store
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.inputs import Inputs
+from partition_gate_dagster.evidence import bundle, layout, store
+from partition_gate_dagster.evidence.decision import may_publish
+from partition_gate_dagster.evidence.records import FORMAT_VERSION, BatchReport, Receipt, Receipts, RunRecord
 from partition_gate_dagster.gate.measurement import Measurement, Measurer
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.gate.publication import Outcome, publish
-from partition_gate_dagster.gate.published_table import align_columns, column_conflicts, keep_views
-from partition_gate_dagster.gate.records import FORMAT_VERSION, BatchReport, Receipt, Receipts, RunRecord
 from partition_gate_dagster.gate.request import Progress, Request
-from partition_gate_dagster.gate.rules import versions
 from partition_gate_dagster.gate.selection import Selection
+from partition_gate_dagster.ledger.database import PATIENCE_SECONDS, Database
+from partition_gate_dagster.ledger.locks import lease
+from partition_gate_dagster.project.digests import versions
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.templates import literal, render
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import PATIENCE_SECONDS, Database
-from partition_gate_dagster.warehouse.locks import lease
-from partition_gate_dagster.warehouse.templates import literal, render
+from partition_gate_dagster.warehouses.postgres.inputs import Inputs
+from partition_gate_dagster.warehouses.postgres.published_table import align_columns, column_conflicts, keep_views
 
 _CHANGED = "The input changed between judgement and publication, so nothing was published. Run again once it is still."
 _JUDGEMENT_FIELDS = {
@@ -85,7 +85,7 @@ class GateRun:
     def _start(self) -> datetime:
         with self._db.transaction():
             started_at: datetime = self._db.value(
-                "judgement/start_run",
+                "gate/start_run",
                 gate_run_id=self.id,
                 feed=self._feed.name,
                 command=self._request.command,
@@ -95,7 +95,7 @@ class GateRun:
                 plan={} if self._context.obstacles else self._plan(),
             )
             if adoption := self._request.adoption:
-                self._db.execute("authority/record_adoption", gate_run_id=self.id, **adoption.model_dump())
+                self._db.execute("gate/record_adoption", gate_run_id=self.id, **adoption.model_dump())
         return started_at
 
     def _plan(self) -> dict[str, Any]:
@@ -117,8 +117,8 @@ class GateRun:
                 "feed": literal(self._feed.name),
                 "revision": literal(self._request.revision),
                 "key_columns": [f"key_{number + 1}" for number in range(len(self._inputs.landing.key))],
-                "lockable": self._db.column("session/lockable_relations", relations=self._inputs.relations),
-                "measuring_settings": render("session/measuring_settings", timezone=self._feed.settings.timezone),
+                "lockable": self._db.column("ledger/lockable_relations", relations=self._inputs.relations),
+                "measuring_settings": render("ledger/measuring_settings", timezone=self._feed.settings.timezone),
             },
         }
 
@@ -132,10 +132,10 @@ class GateRun:
         failed = [result for result in measurement.row_tests if result.status == "fail"]
         with db.transaction():
             failures = [{"batch_id": result.batch_id, "detail": result.detail} for result in failed]
-            db.execute("judgement/record_row_test_failures", gate_run_id=self.id, failures=failures)
+            db.execute("gate/record_row_test_failures", gate_run_id=self.id, failures=failures)
             if publishing and not self._request.adoption:
                 method = "latest" if feed.settings.revisions == "latest" else "first seen"
-                db.execute("authority/record_seen_revisions", feed=feed.name, gate_run_id=self.id, method=method)
+                db.execute("gate/record_seen_revisions", feed=feed.name, gate_run_id=self.id, method=method)
         if publishing:
             measurement.problems += column_conflicts(db, feed, self._inputs.landing)
         return measurement
@@ -147,8 +147,8 @@ class GateRun:
         rivals = []
         if feed.settings.overlap != "append" and len(selection.batch_ids) > 1 and not request.adoption:
             replaces = feed.settings.overlap == "replace"
-            rivals = db.column("judgement/rival_batches", gate_run_id=self.id, replaces=replaces)
-        [server] = db.rows("session/server")
+            rivals = db.column("gate/rival_batches", gate_run_id=self.id, replaces=replaces)
+        [server] = db.rows("ledger/server")
         run = RunRecord(
             format_version=FORMAT_VERSION,
             gate_run_id=self.id,
@@ -192,7 +192,7 @@ class GateRun:
             return receipts, None
         with self._db.transaction():
             digest = bundle.sha256(folder / layout.SUMS)
-            self._db.execute("judgement/record_seal", gate_run_id=self.id, evidence=location, evidence_digest=digest)
+            self._db.execute("gate/record_seal", gate_run_id=self.id, evidence=location, evidence_digest=digest)
             self._record(receipts, with_acceptances=True)
         return receipts, location
 
@@ -223,7 +223,7 @@ class GateRun:
     def _record(self, receipts: list[Receipt], *, with_acceptances: bool) -> None:
         accepted = [f for receipt in receipts for f in receipt.findings if f.accepted_by and with_acceptances]
         self._db.execute(
-            "judgement/record_judgements",
+            "gate/record_judgements",
             judgements=[receipt.model_dump(include=_JUDGEMENT_FIELDS) for receipt in receipts],
             acceptances=[f.model_dump(include={"finding_id", "accepted_by", "waiver_id"}) for f in accepted],
         )

@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from partition_gate_dagster.evidence import layout
+from partition_gate_dagster.evidence.records import RequiredTest, RowTestResult
 from partition_gate_dagster.gate import dbt_tests
-from partition_gate_dagster.gate.evidence import layout
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.inputs import Landing
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.gate.records import RequiredTest, RowTestResult
-from partition_gate_dagster.warehouse.database import Database, WarehouseError
-from partition_gate_dagster.warehouse.dbt import Invocation, summary
-from partition_gate_dagster.warehouse.templates import Sql
+from partition_gate_dagster.ledger.database import Database, WarehouseError
+from partition_gate_dagster.project.dbt import Invocation, summary
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.project.row_tests import row_tests
+from partition_gate_dagster.templates import Sql
+from partition_gate_dagster.warehouses.postgres.inputs import Landing
 
 _SELECTED = "partition_gate_selected"
 # A test's status, failures and message.
@@ -65,7 +66,7 @@ class Measurer:
 
     def _test(self, db: Database) -> None:
         verdicts = dbt_tests.verdict_tests(self._graph, self._feed)
-        users = dbt_tests.row_tests(self._graph, self._feed)
+        users = row_tests(self._graph, self._feed)
         self._measurement.required_tests = [
             RequiredTest(
                 name=test.name if test else f"{verdict}_verdict", unique_id=test and test.unique_id, verdict=verdict
@@ -118,7 +119,7 @@ class Measurer:
         try:
             with db.snapshot([self._landing.relation], self._feed.settings.timezone):
                 [row] = db.rows(
-                    "judgement/run_row_test",
+                    "gate/run_row_test",
                     compiled=Sql(test.compiled_code.replace(self._scope, self._landing.batch.among(batch_ids))),
                     limit=config.limit,
                     **{name: Sql(getattr(config, name)) for name in ("fail_calc", "warn_if", "error_if")},

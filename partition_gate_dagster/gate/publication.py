@@ -5,12 +5,12 @@ from dataclasses import asdict, dataclass, field
 from psycopg2 import errorcodes
 
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.inputs import Inputs, row_hash
-from partition_gate_dagster.gate.published_table import column_conflicts, has_rows
-from partition_gate_dagster.gate.records import Publication
-from partition_gate_dagster.warehouse.catalog import columns_of
-from partition_gate_dagster.warehouse.database import Database, Row, WarehouseError
+from partition_gate_dagster.evidence.records import Publication
+from partition_gate_dagster.ledger.catalog import columns_of
+from partition_gate_dagster.ledger.database import Database, Row, WarehouseError
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.warehouses.postgres.inputs import Inputs, row_hash
+from partition_gate_dagster.warehouses.postgres.published_table import column_conflicts, has_rows
 
 _GAVE_WAY = (errorcodes.LOCK_NOT_AVAILABLE, errorcodes.SERIALIZATION_FAILURE, errorcodes.DEADLOCK_DETECTED)
 
@@ -39,12 +39,12 @@ def _publish(db: Database, feed: Feed, inputs: Inputs, gate_run_id: str, batch_i
         return Outcome(changed=batch_ids)
     values = {"feed": feed.name, "gate_run_id": gate_run_id, "published": feed.published.relation}
     by_partition = settings.publish == "partition"
-    cleared = db.column("publication/clear_batches", **values, batch_ids=batch_ids, by_partition=by_partition)
+    cleared = db.column("warehouses/postgres/clear_batches", **values, batch_ids=batch_ids, by_partition=by_partition)
     if not cleared:
         return Outcome()
-    changed = db.column("publication/drop_changed_batches", **values, **inputs.queries(cleared))
+    changed = db.column("warehouses/postgres/drop_changed_batches", **values, **inputs.queries(cleared))
     batches = db.rows(
-        "publication/plan_changes",
+        "warehouses/postgres/plan_changes",
         **values,
         batch_ids=cleared,
         overlap=settings.overlap,
@@ -53,15 +53,19 @@ def _publish(db: Database, feed: Feed, inputs: Inputs, gate_run_id: str, batch_i
     if not batches:
         return Outcome(changed=changed)
     first_load = not has_rows(db, feed)
-    publication_id = db.value("publication/start", **values, columns=[asdict(column) for column in landing.columns])
-    db.execute("publication/delete_rows", **values)
+    publication_id = db.value(
+        "warehouses/postgres/start", **values, columns=[asdict(column) for column in landing.columns]
+    )
+    db.execute("warehouses/postgres/delete_rows", **values)
     if writing := [batch for batch in batches if batch["rows_written"]]:
         _copy_rows(db, feed, inputs, writing, publication_id)
         if first_load and not db.value(
-            "inputs/leads_an_index", relation=feed.published.relation.text, column="_gate_business_date"
+            "warehouses/postgres/leads_an_index", relation=feed.published.relation.text, column="_gate_business_date"
         ):
-            db.execute("publication/index_dates", **values)
-    db.execute("publication/record", **values, publication_id=publication_id, exclusive=settings.overlap != "append")
+            db.execute("warehouses/postgres/index_dates", **values)
+    db.execute(
+        "warehouses/postgres/record", **values, publication_id=publication_id, exclusive=settings.overlap != "append"
+    )
     return Outcome(
         {batch["batch_id"]: Publication(publication_id=publication_id, **batch) for batch in batches}, changed
     )
@@ -70,7 +74,7 @@ def _publish(db: Database, feed: Feed, inputs: Inputs, gate_run_id: str, batch_i
 def _copy_rows(db: Database, feed: Feed, inputs: Inputs, batches: list[Row], publication_id: int) -> None:
     judged = sum(batch["rows_written"] for batch in batches)
     copied = db.execute(
-        "publication/copy_rows",
+        "warehouses/postgres/copy_rows",
         published=feed.published.relation,
         landing=inputs.landing,
         scope=inputs.landing.batch.among([batch["batch_id"] for batch in batches]),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.records import Adoption, Command
+from partition_gate_dagster.evidence.records import Adoption, Command
 
 Progress = Callable[[str], None]
 

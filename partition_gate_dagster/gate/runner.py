@@ -6,22 +6,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate import dbt_package, selection
-from partition_gate_dagster.gate.baseline import departures
+from partition_gate_dagster.evidence.records import BatchReport, Report
+from partition_gate_dagster.gate import selection
 from partition_gate_dagster.gate.control_models import build_control_models
-from partition_gate_dagster.gate.feed import Feed
 from partition_gate_dagster.gate.gate_run import Context, GateRun
-from partition_gate_dagster.gate.inputs import Inputs, inspect_inputs
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.gate.published_table import check_published_table
-from partition_gate_dagster.gate.records import BatchReport, Report
 from partition_gate_dagster.gate.request import Progress, Request, silent
-from partition_gate_dagster.gate.rules import gate_sql_revision, rules_of
 from partition_gate_dagster.gate.selection import Selection
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.locks import advisory_lock
+from partition_gate_dagster.ledger.migrate import create_schema
+from partition_gate_dagster.ledger.open_ledger import connect
+from partition_gate_dagster.project import dbt_package
+from partition_gate_dagster.project.baseline import departures
+from partition_gate_dagster.project.digests import gate_sql_revision, rules_of
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.ledger import create_schema
-from partition_gate_dagster.warehouse.locks import advisory_lock
+from partition_gate_dagster.warehouses.postgres.inputs import Inputs, inspect_inputs
+from partition_gate_dagster.warehouses.postgres.published_table import check_published_table
 
 # How often a batch whose input keeps changing is judged before its decision is left at UNKNOWN.
 ATTEMPTS = 3
@@ -31,7 +33,7 @@ ATTEMPTS = 3
 def feed_session(project: Project, feed: Feed, progress: Progress = silent) -> Iterator[Database]:
     """Connect and hold the feed's lock. Everything that writes a feed's ledger does so inside one of these."""
     with (
-        project.connect() as db,
+        connect(project) as db,
         advisory_lock(db, f"feed {feed.name}", lambda: progress(f"Waiting for another gate on {feed.name}")),
     ):
         db.execute(
@@ -61,7 +63,7 @@ def run_in_session(project: Project, feed: Feed, db: Database, request: Request,
         selected = _select(context, inputs).within_limits()
         report = _decide_all(context, inputs, selected)
         if selected.present is not None and not db.closed:
-            db.execute("selection/retire_batches", feed=feed.name, present_batch_ids=selected.present)
+            db.execute("gate/retire_batches", feed=feed.name, present_batch_ids=selected.present)
         return report
     except OSError as error:
         raise GateError(

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import TypeVar
 
-from partition_gate_dagster.gate.durations import format_duration
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.inputs import Controls, Inputs, Landing
-from partition_gate_dagster.warehouse.database import Database, WarehouseError
+from partition_gate_dagster.durations import format_duration
+from partition_gate_dagster.ledger.database import Database, WarehouseError
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.warehouses.postgres.inputs import Controls, Inputs, Landing
 
 MAX_BATCH_BYTES = 1000
 
@@ -55,7 +55,7 @@ def survey(
     """Compare the control tables with the ledger. State is compared, not times, so a late commit is seen."""
     with db.snapshot(controls.relations, feed.settings.timezone):
         rows = db.rows(
-            "selection/survey",
+            "gate/survey",
             feed=feed.name,
             declared=controls.declared(readable),
             completed=controls.completed(readable),
@@ -94,7 +94,7 @@ def open_batches(db: Database, feed: Feed, inputs: Inputs) -> Selection:
 def batches_between(db: Database, feed: Feed, inputs: Inputs, first: date, last: date) -> list[str]:
     def select(readable: list[str] | None) -> list[str]:
         with db.snapshot(inputs.relations, feed.settings.timezone):
-            return db.column("selection/batches_between", **inputs.queries(readable), first=first, last=last)
+            return db.column("gate/batches_between", **inputs.queries(readable), first=first, last=last)
 
     dated, unreadable = _of_readable(db, feed, inputs, select)
     return dated + unreadable
@@ -105,7 +105,7 @@ def changed_since_publication(db: Database, feed: Feed, inputs: Inputs, days: in
     landing = inputs.landing
     with db.snapshot([], feed.settings.timezone):
         # A fingerprint is compared over the columns that it covered, or a new column would change all history.
-        groups = db.rows("selection/published_batches", feed=feed.name, days=days)
+        groups = db.rows("gate/published_batches", feed=feed.name, days=days)
 
     def select(readable: list[str] | None) -> list[str]:
         changed: list[str] = []
@@ -113,7 +113,7 @@ def changed_since_publication(db: Database, feed: Feed, inputs: Inputs, days: in
             for group in groups:
                 batch_ids = group["batch_ids"] if readable is None else set(readable) & set(group["batch_ids"])
                 changed += db.column(
-                    "selection/changed_since_publication",
+                    "gate/changed_since_publication",
                     feed=feed.name,
                     batch_ids=batch_ids,
                     landed=landing.landed(batch_ids, [column["name"] for column in group["columns"]]),
@@ -129,7 +129,7 @@ def history_to_adopt(db: Database, feed: Feed, landing: Landing, last: date) -> 
     """Map each batch that is still to be adopted up to the date to why it cannot be, or to None."""
     with db.snapshot([landing.relation], feed.settings.timezone):
         rows = db.rows(
-            "selection/history_to_adopt",
+            "gate/history_to_adopt",
             feed=feed.name,
             landed=landing.landed(None),
             last=last,
@@ -142,7 +142,7 @@ def unreadable_batches(db: Database, feed: Feed, inputs: Inputs, batch_ids: list
     """Find, by halving, the batches that hold a value which the feed's expressions cannot read."""
     try:
         with db.snapshot(inputs.relations, feed.settings.timezone):
-            db.execute("inputs/read_through", **inputs.queries(batch_ids))
+            db.execute("warehouses/postgres/read_through", **inputs.queries(batch_ids))
     except WarehouseError as error:
         if not error.is_bad_value:
             return []
@@ -165,15 +165,15 @@ def _of_readable(
         if not error.is_bad_value:
             raise
     with db.snapshot(inputs.relations, feed.settings.timezone):
-        batch_ids = db.column("selection/all_batches", **inputs.queries(None))
+        batch_ids = db.column("gate/all_batches", **inputs.queries(None))
     unreadable = unreadable_batches(db, feed, inputs, batch_ids)
     return select(sorted(set(batch_ids) - set(unreadable))), unreadable
 
 
 def _landed_batches(db: Database, feed: Feed, landing: Landing) -> list[str | None]:
     column = landing.batch.column
-    indexed = column is not None and db.value("inputs/leads_an_index", relation=landing.relation.text, column=column)
+    indexed = column is not None and db.value(
+        "warehouses/postgres/leads_an_index", relation=landing.relation.text, column=column
+    )
     with db.snapshot([landing.relation], feed.settings.timezone):
-        return db.column(
-            "selection/landed_batches", relation=landing.relation, batch=landing.batch.sql, indexed=indexed
-        )
+        return db.column("gate/landed_batches", relation=landing.relation, batch=landing.batch.sql, indexed=indexed)

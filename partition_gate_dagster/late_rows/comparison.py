@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from partition_gate_dagster.errors import UsageError, suggest
-from partition_gate_dagster.warehouse.catalog import Column, columns_of
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.templates import Sql, identifier
+from partition_gate_dagster.ledger.catalog import Column, columns_of
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.templates import Sql, identifier
 
 _PART = r'"(?:[^"]|"")+"|[^".]+'
 _NUMBERS = ("smallint", "integer", "bigint", "numeric")

@@ -4,7 +4,7 @@ from typing import Any
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.late_rows.comparison import Comparison
-from partition_gate_dagster.warehouse.dbt import DbtGraph
+from partition_gate_dagster.project.dbt import DbtGraph
 
 
 def reconciliation_tests(graph: DbtGraph) -> list[Any]:

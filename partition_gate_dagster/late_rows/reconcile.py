@@ -12,8 +12,8 @@ from psycopg2 import errorcodes
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.late_rows.comparison import Comparison, Pair
+from partition_gate_dagster.ledger.database import Database, Row, WarehouseError
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import Database, Row, WarehouseError
 
 SAMPLES = 10
 _PERCENTILES = ("min", "p50", "p90", "p99", "max")

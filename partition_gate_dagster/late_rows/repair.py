@@ -8,14 +8,14 @@ from shlex import join
 from typing import Any
 
 from partition_gate_dagster.errors import GateError, UsageError
-from partition_gate_dagster.gate import dbt_package
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.late_rows.comparison import Comparison, Pair
 from partition_gate_dagster.late_rows.reconcile import Reconciliation, reconcile
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.locks import advisory_lock
+from partition_gate_dagster.project import dbt_package
+from partition_gate_dagster.project.dbt import DbtGraph
+from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.dbt import DbtGraph
-from partition_gate_dagster.warehouse.locks import advisory_lock
 
 _MACRO = "macro.partition_gate.newly_loaded"
 

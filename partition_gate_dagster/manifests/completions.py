@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Any
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.warehouse.templates import Sql, render
+from partition_gate_dagster.templates import Sql, render
 
 # The revision of a manifest that states none.
 UNVERSIONED = "unversioned"
@@ -58,7 +58,7 @@ def record_completion(
     (relation,) = first_column("manifests/resolve_table", name=table)
     if relation is None:
         raise UsageError(f"The completions table {table} does not exist.")
-    columns = first_column("session/list_columns", relation=relation)
+    columns = first_column("ledger/list_columns", relation=relation)
     count = None if row_count is None else int(row_count)
     completion = Completion(str(tenant), day, None if batch is None else str(batch), revision, count, complete)
     record(first_column, Sql(relation), columns, [completion])

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.warehouse.catalog import columns_of
-from partition_gate_dagster.warehouse.database import Database
+from partition_gate_dagster.ledger.catalog import columns_of
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.project.feed import Feed
 
 
 def writable_columns(db: Database, feed: Feed, role: Literal["manifest", "completions"]) -> list[str]:

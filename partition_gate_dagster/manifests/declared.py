@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.inputs import inspect_controls
+from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.manifests.completions import UNVERSIONED, Completion
+from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import Database
+from partition_gate_dagster.warehouses.postgres.inputs import inspect_controls
 
 
 def with_declared_counts(

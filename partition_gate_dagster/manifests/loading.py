@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from typing import IO
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.feed import Feed
+from partition_gate_dagster.ledger.database import Database, Row, WarehouseError
+from partition_gate_dagster.ledger.locks import advisory_lock
 from partition_gate_dagster.manifests.completions import UNVERSIONED
 from partition_gate_dagster.manifests.control_tables import writable_columns
 from partition_gate_dagster.manifests.manifest import Manifest
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.templates import Sql
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import Database, Row, WarehouseError
-from partition_gate_dagster.warehouse.locks import advisory_lock
-from partition_gate_dagster.warehouse.templates import Sql
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Creates a feed's manifest and completions tables."""
 
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.warehouse.catalog import columns_of
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.ledger import create_schema
+from partition_gate_dagster.ledger.catalog import columns_of
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.migrate import create_schema
+from partition_gate_dagster.project.feed import Feed
 
 
 def create_control_tables(db: Database, feed: Feed) -> list[str]:

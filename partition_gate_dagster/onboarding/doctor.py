@@ -8,17 +8,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate import dbt_package
-from partition_gate_dagster.gate.baseline import departures
-from partition_gate_dagster.gate.evidence.store import bundle_location
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.gate.rules import rules_of, versions
+from partition_gate_dagster.evidence.store import bundle_location
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.migrate import MIGRATIONS, OLDEST_POSTGRESQL, ledger_exists
 from partition_gate_dagster.onboarding.checks import Check, failed
 from partition_gate_dagster.onboarding.privileges import check_privileges
 from partition_gate_dagster.onboarding.table_checks import check_tables
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.ledger import MIGRATIONS, OLDEST_POSTGRESQL, ledger_exists
+from partition_gate_dagster.project import dbt_package
+from partition_gate_dagster.project.baseline import departures
+from partition_gate_dagster.project.digests import rules_of, versions
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
 
 _DBT_VERSIONS = ("1.10.", "1.11.")
 
@@ -60,7 +60,7 @@ def _software(project: Project) -> Iterator[Check]:
 
 
 def _server(db: Database) -> Iterator[Check]:
-    server = db.rows("session/server")[0]
+    server = db.rows("ledger/server")[0]
     reached = f"{db.profile.address}, PostgreSQL {server['version'].split()[0]}"
     if server["major_version"] < OLDEST_POSTGRESQL:
         yield Check("connection", "fail", f"{reached}.", f"Use PostgreSQL {OLDEST_POSTGRESQL} or later.")

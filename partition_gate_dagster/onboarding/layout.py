@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.settings import Settings, parse_settings
-from partition_gate_dagster.warehouse.profile import read_yaml, rendered
-from partition_gate_dagster.warehouse.project_yaml import entries, files_in, meta_of, setting
+from partition_gate_dagster.project.profile import read_yaml, rendered
+from partition_gate_dagster.project.project_yaml import entries, files_in, meta_of, setting
+from partition_gate_dagster.project.settings import Settings, parse_settings
 
 
 @dataclass(frozen=True)

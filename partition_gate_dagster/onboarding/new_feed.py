@@ -6,15 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from partition_gate_dagster.errors import UsageError, suggest
-from partition_gate_dagster.gate.settings import parse_settings
+from partition_gate_dagster.ledger.catalog import columns_of
+from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.onboarding.guesses import TableColumn, guess_load_time, guess_settings
 from partition_gate_dagster.onboarding.layout import Layout
 from partition_gate_dagster.onboarding.scaffold import Scaffolding, init_project, project_files, write_files
 from partition_gate_dagster.onboarding.templates import file_text
-from partition_gate_dagster.warehouse.catalog import columns_of
-from partition_gate_dagster.warehouse.database import Database, WarehouseError
-from partition_gate_dagster.warehouse.profile import Profile, read_profile
-from partition_gate_dagster.warehouse.templates import identifier
+from partition_gate_dagster.project.profile import Profile, read_profile
+from partition_gate_dagster.project.settings import parse_settings
+from partition_gate_dagster.templates import identifier
 
 # dbt evaluates Jinja in a source's YAML, and does not escape a quote in a name.
 _UNSAFE = re.compile(r'\{[{%#]|["\x00-\x1f]')

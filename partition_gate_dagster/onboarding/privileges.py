@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from partition_gate_dagster.gate.feed import Feed
+from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.onboarding.checks import Check
-from partition_gate_dagster.warehouse.database import Database
+from partition_gate_dagster.project.feed import Feed
 
 
 def check_privileges(db: Database, feed: Feed) -> Iterator[Check]:

@@ -8,11 +8,11 @@ from pathlib import Path
 import yaml
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate import dbt_package
 from partition_gate_dagster.onboarding import gate_models
 from partition_gate_dagster.onboarding.layout import Layout
 from partition_gate_dagster.onboarding.templates import file_text
-from partition_gate_dagster.warehouse.profile import profiles_file, read_yaml, rendered
+from partition_gate_dagster.project import dbt_package
+from partition_gate_dagster.project.profile import profiles_file, read_yaml, rendered
 
 
 @dataclass

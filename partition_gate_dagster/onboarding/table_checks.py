@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.inputs import Controls, Landing, inspect_controls, inspect_landing
-from partition_gate_dagster.gate.published_table import column_conflicts
+from partition_gate_dagster.ledger.catalog import columns_of
+from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.onboarding.checks import Check, failed
 from partition_gate_dagster.onboarding.templates import as_yaml
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.templates import Sql, identifier
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.catalog import columns_of
-from partition_gate_dagster.warehouse.database import Database, WarehouseError
-from partition_gate_dagster.warehouse.templates import Sql, identifier
+from partition_gate_dagster.warehouses.postgres.inputs import Controls, Landing, inspect_controls, inspect_landing
+from partition_gate_dagster.warehouses.postgres.published_table import column_conflicts
 
 # Dagster lists every key to launch a backfill, and past this many the wait is felt.
 MOST_DAGSTER_KEYS = 500_000
@@ -62,7 +62,7 @@ def _types(db: Database, feed: Feed, landing: Landing, controls: Controls) -> Ch
     try:
         with db.snapshot([landing.relation, *controls.relations], feed.settings.timezone):
             db.execute(
-                "inputs/read_through",
+                "warehouses/postgres/read_through",
                 landed=landing.landed([]),
                 declared=controls.declared(),
                 completed=controls.completed(),
@@ -95,7 +95,10 @@ def _optional_columns(feed: Feed, controls: Controls) -> Iterator[Check]:
 
 def _load_time(db: Database, feed: Feed, landing: Landing) -> Check:
     found = db.value(
-        "inputs/expression_type", expression=landing.loaded_at, relation=landing.relation, wanted=Sql("timestamptz")
+        "warehouses/postgres/expression_type",
+        expression=landing.loaded_at,
+        relation=landing.relation,
+        wanted=Sql("timestamptz"),
     )
     if found == "timestamp with time zone":
         return Check("load time", "ok", f"{feed.loaded_at} has a time zone.")
@@ -113,7 +116,7 @@ def _batch_index(db: Database, feed: Feed, landing: Landing) -> Check:
     batch = landing.batch
     kind = db.value("onboarding/relation_kind", relation=landing.relation.text)
     if batch.column and kind == "r":
-        indexed = db.value("inputs/leads_an_index", relation=landing.relation.text, column=batch.column)
+        indexed = db.value("warehouses/postgres/leads_an_index", relation=landing.relation.text, column=batch.column)
     else:
         with db.snapshot([landing.relation], feed.settings.timezone):
             scope = batch.among([_SOME_BATCH.get(batch.type, "1")])

@@ -7,17 +7,17 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator
 
-from partition_gate_dagster.gate.feed import Feed, Node
-from partition_gate_dagster.gate.picture import Cell, Partition, cells_on
-from partition_gate_dagster.gate.records import Report
-from partition_gate_dagster.gate.recovery import LoaderError, batches_of, load_failing
+from partition_gate_dagster.evidence.records import Report
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import run_gate
+from partition_gate_dagster.ledger.partition_status import Cell, Partition, cells_on
+from partition_gate_dagster.operations.recover import LoaderError, batches_of, load_failing
 from partition_gate_dagster.orchestration import events, internals
 from partition_gate_dagster.orchestration.gate_step import GateStep, gate_step, unshown_refusals
 from partition_gate_dagster.orchestration.gated_feed import CHECKS, GatedFeed
 from partition_gate_dagster.orchestration.mirror import OwnRun
 from partition_gate_dagster.orchestration.partitions import partition_key, partition_of
+from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.text import printable
 
 _CHECK_DESCRIPTIONS = {

@@ -8,8 +8,6 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator
 
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.orchestration import internals
 from partition_gate_dagster.orchestration.assets import gate_assets, node_spec
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
@@ -17,6 +15,8 @@ from partition_gate_dagster.orchestration.jobs import feed_jobs
 from partition_gate_dagster.orchestration.late_rows import late_row_definitions
 from partition_gate_dagster.orchestration.partitions import partitions_def
 from partition_gate_dagster.orchestration.triggers import completions_sensor, schedules
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
 
 
 def definitions_for(project_dir: str | PathLike[str]) -> dg.Definitions:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import dagster as dg
 
-from partition_gate_dagster.gate.picture import Cell, Partition, Remark
+from partition_gate_dagster.ledger.partition_status import Cell, Partition, Remark
 from partition_gate_dagster.orchestration.gated_feed import CHECKS
 from partition_gate_dagster.orchestration.internals import Target
 from partition_gate_dagster.text import counted, printable

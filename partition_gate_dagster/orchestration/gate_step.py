@@ -8,16 +8,17 @@ import dagster as dg
 
 from partition_gate_dagster.alerts import send_alerts
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.gate.records import Decision, Report
+from partition_gate_dagster.evidence.records import Decision, Report
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.locks import advisory_lock
+from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.orchestration import internals
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.orchestration.liveness import alive
 from partition_gate_dagster.orchestration.mirror import Mirror, OwnRun
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.text import printable
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.locks import advisory_lock
 
 # More events than this are written in bulk, and so are not in the run's own stream of events.
 _MOST_YIELDED = 200
@@ -62,7 +63,7 @@ def gate_step(context: dg.OpExecutionContext, gated: GatedFeed) -> Iterator[Gate
     """Open the feed for a step. An error that is meant to be read fails the step with its message alone."""
     try:
         project = Project(gated.project.directory)
-        with project.connect() as db, alive(context, gated, db):
+        with connect(project) as db, alive(context, gated, db):
             step = GateStep(context, gated, project, project.feed(gated.name), db)
             try:
                 yield step

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import dagster as dg
 
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.project import Project
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
 
 # Each check, and the verdict that it shows.
 CHECKS = {"manifest": "manifest", "freshness": "freshness", "coverage": "completeness", "rows": "rows"}

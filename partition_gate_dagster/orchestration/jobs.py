@@ -8,12 +8,12 @@ import dagster as dg
 from pydantic import Field
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.authority import authorize
-from partition_gate_dagster.gate.records import Report
-from partition_gate_dagster.gate.recovery import LoaderError, among, recover
+from partition_gate_dagster.evidence.records import Report
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import run_gate
-from partition_gate_dagster.gate.waivers import waive
+from partition_gate_dagster.operations.authorize import authorize
+from partition_gate_dagster.operations.recover import LoaderError, among, recover
+from partition_gate_dagster.operations.waive import waive
 from partition_gate_dagster.orchestration.gate_step import GateStep, gate_step, unshown_refusals
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 

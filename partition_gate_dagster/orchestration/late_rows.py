@@ -5,9 +5,9 @@ from dagster_dbt import DagsterDbtTranslator
 from pydantic import Field
 
 from partition_gate_dagster.errors import GateError, UsageError, suggest
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.late_rows.declared import comparison_of, reconciliation_tests
 from partition_gate_dagster.late_rows.repair import repair
+from partition_gate_dagster.project.project import Project
 
 
 class RepairConfig(dg.Config):

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import dagster as dg
 
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.locks import advisory_lock
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.locks import advisory_lock
 
 _UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,

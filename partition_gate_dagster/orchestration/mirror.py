@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import dagster as dg
 
-from partition_gate_dagster.gate.picture import Cell, Partition, cells_on, day_versions
-from partition_gate_dagster.gate.rules import digest
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.partition_status import Cell, Partition, cells_on, day_versions
 from partition_gate_dagster.orchestration import events, internals
 from partition_gate_dagster.orchestration.gated_feed import CHECKS, GatedFeed
 from partition_gate_dagster.orchestration.partitions import (
@@ -26,7 +26,7 @@ from partition_gate_dagster.orchestration.partitions import (
     tenants_name,
     window,
 )
-from partition_gate_dagster.warehouse.database import Database
+from partition_gate_dagster.project.digests import digest
 
 # The UI reads every check result on each visit. Above this many keys, a check is recorded only when it fails and
 # when it recovers, and a passing partition's verdicts are in its materialization.

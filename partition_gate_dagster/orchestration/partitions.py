@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 import dagster as dg
 
-from partition_gate_dagster.gate.feed import Feed
-from partition_gate_dagster.gate.picture import Partition
+from partition_gate_dagster.ledger.partition_status import Partition
+from partition_gate_dagster.project.feed import Feed
 
 _EMPTY = "%"
 # What Dagster reads as a separator or refuses in a key, what its pages would trim, and our own escape character.

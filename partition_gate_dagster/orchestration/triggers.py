@@ -6,14 +6,15 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 
 from partition_gate_dagster.alerts import send_alerts
-from partition_gate_dagster.gate.news import News, news_of
+from partition_gate_dagster.gate.pending_batches import News, news_of
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.orchestration import internals
 from partition_gate_dagster.orchestration.gate_step import mirror_lock
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.orchestration.liveness import if_free, run_in_flight
 from partition_gate_dagster.orchestration.mirror import Mirror
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouse.database import Database
 
 _NEWS_TAG = "partition_gate/news"
 _TICK_SECONDS = 15
@@ -34,7 +35,7 @@ def completions_sensor(gated: GatedFeed, judge: dg.JobDefinition) -> dg.SensorDe
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         instance = context.instance
-        with gated.project.connect() as db:
+        with connect(gated.project) as db:
             if run_id := run_in_flight(instance, gated, db):
                 return dg.SkipReason(f"Run {run_id} is at work on the feed.")
             try:
@@ -55,7 +56,7 @@ def completions_sensor(gated: GatedFeed, judge: dg.JobDefinition) -> dg.SensorDe
 
 def schedules(gated: GatedFeed, judge: dg.JobDefinition, sweep: dg.JobDefinition) -> list[dg.ScheduleDefinition]:
     def when_idle(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        with gated.project.connect() as db:
+        with connect(gated.project) as db:
             run_id = run_in_flight(context.instance, gated, db)
         return (
             dg.SkipReason(f"Run {run_id} is at work on the feed.")

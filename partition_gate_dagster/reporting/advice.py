@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from partition_gate_dagster.gate.reading import RecordedFeed
-from partition_gate_dagster.gate.records import Decision
+from partition_gate_dagster.evidence.records import Decision
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.incidents import Incident
 
 _SIGNED = ("--by", "NAME", "--reason", "TEXT")

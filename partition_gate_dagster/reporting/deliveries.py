@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple
 
+from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.reporting.partitions import MARK_WORDS, Grid, Mark, arrange
 from partition_gate_dagster.reporting.scope import Scope
-from partition_gate_dagster.warehouse.database import Database
 
 
 class Delivery(NamedTuple):

@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from partition_gate_dagster.gate.reading import RecordedFeed
-from partition_gate_dagster.gate.records import Decision
+from partition_gate_dagster.evidence.records import Decision
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.scope import EVERYTHING, Scope
-from partition_gate_dagster.warehouse.database import Database
 
 
 @dataclass(frozen=True)

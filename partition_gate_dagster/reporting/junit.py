@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from partition_gate_dagster.gate.records import BatchReport, Decision, Finding, Report
+from partition_gate_dagster.evidence.records import BatchReport, Decision, Finding, Report
 from partition_gate_dagster.reporting import wording
 from partition_gate_dagster.text import counted, printable
 

@@ -11,7 +11,8 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.reading import RecordedFeed
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting import arrival_chart, wording
 from partition_gate_dagster.reporting.advice import who_must_act
 from partition_gate_dagster.reporting.deliveries import Delivery, by_date, latest_first, read_deliveries
@@ -19,7 +20,6 @@ from partition_gate_dagster.reporting.incidents import OpenFinding, incidents, o
 from partition_gate_dagster.reporting.partitions import Grid, Mark
 from partition_gate_dagster.reporting.scope import Scope
 from partition_gate_dagster.text import counted, printable
-from partition_gate_dagster.warehouse.database import Database
 
 MOST_PARTITIONS = 1_000_000
 _MOST_ROWS = 500

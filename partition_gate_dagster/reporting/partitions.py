@@ -7,8 +7,8 @@ from datetime import date
 from enum import IntEnum
 from itertools import pairwise
 
+from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.reporting.scope import Scope
-from partition_gate_dagster.warehouse.database import Database, Row
 
 # A few days with no batch are worth seeing. The years before one mistyped date are not.
 _LONGEST_GAP_SHOWN = 7

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from partition_gate_dagster.gate.reading import RecordedFeed
-from partition_gate_dagster.gate.records import Decision
+from partition_gate_dagster.evidence.records import Decision
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.incidents import incidents
 from partition_gate_dagster.reporting.partitions import read_grid
 from partition_gate_dagster.reporting.scope import Scope
-from partition_gate_dagster.warehouse.database import Database
 
 GAUGES = {
     "partitions": "Partitions, by state.",

@@ -10,8 +10,8 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from partition_gate_dagster.gate.records import Report
-from partition_gate_dagster.gate.settings import Settings
+from partition_gate_dagster.evidence.records import Report
+from partition_gate_dagster.project.settings import Settings
 
 # What an editor shows beside each key.
 _SETTINGS = {
@@ -35,6 +35,12 @@ _SETTINGS = {
     "loader": "module:function, which a recovery calls with the failing partitions.",
     "owners": "Who is named and told.",
     "evidence": "The folder or URL for evidence bundles.",
+    "counts": "exact: the declared count must land. at_least: it is a minimum.",
+    "tolerance": "The greatest share of the declared count by which the landed one may differ.",
+    "totals": "Control totals: each manifest column, with the landing column or expression that must sum to it.",
+    "delivery": "A name. Feeds that share it publish a batch together or not at all.",
+    "days_off": "Weekdays and dates on which `due_every` does not run.",
+    "landing_retention": "How long the landing and control tables keep a business date.",
 }
 
 

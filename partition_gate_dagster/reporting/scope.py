@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import date
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.project import Project, choose_feed
-from partition_gate_dagster.gate.reading import RecordedFeed, recorded_feeds
-from partition_gate_dagster.warehouse.database import Database
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed, recorded_feeds
+from partition_gate_dagster.project.project import Project, choose_feed
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 from dataclasses import asdict
 from typing import Any
 
-from partition_gate_dagster.gate.reading import RecordedFeed
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.advice import steps_by_decision
 from partition_gate_dagster.reporting.incidents import Incident, incidents, open_findings
 from partition_gate_dagster.reporting.partitions import read_grid, read_partitions
 from partition_gate_dagster.reporting.scope import Scope
-from partition_gate_dagster.warehouse.database import Database
 
 
 def status_document(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The ledger's codes and times, for a reader who has not seen the manual."""
 
-from partition_gate_dagster.gate.records import Decision
+from partition_gate_dagster.evidence.records import Decision
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding
 from partition_gate_dagster.text import counted
 

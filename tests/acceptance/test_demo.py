@@ -15,8 +15,8 @@ import dagster as dg
 import pytest
 
 from partition_gate_dagster.demo import producer
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.profile import read_profile
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.project.profile import read_profile
 from tests.support.installing import install_wheel, run
 from tests.support.lab import Lab
 from tests.support.processes import running

@@ -145,7 +145,7 @@ def test_a_gate_frozen_while_it_parses_the_project_keeps_no_other_waiting(lab, m
     cache = lab.directory / "target" / "partition_gate"
     cache.mkdir(parents=True, exist_ok=True)
     with FileLock(cache / "parse.lock"):
-        monkeypatch.setattr("partition_gate_dagster.warehouse.dbt.CACHE_PATIENCE_SECONDS", 0.1)
+        monkeypatch.setattr("partition_gate_dagster.project.dbt.CACHE_PATIENCE_SECONDS", 0.1)
         assert lab.run()["final_decision"] == "PUBLISH"
 
 

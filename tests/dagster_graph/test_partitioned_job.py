@@ -9,9 +9,9 @@ import psycopg2
 import pytest
 from dagster_dbt import DbtCliResource, dbt_assets
 
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.orchestration import gate_step
 from partition_gate_dagster.orchestration.definitions import dbt_manifest
+from partition_gate_dagster.project.project import Project
 from tests.support import loaders
 from tests.support.dagster_lab import CALENDAR, PUBLISHED, QUIET, SOURCE, failure_of, key
 from tests.support.lab import BATCH, TENANTS, feed_table

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from partition_gate_dagster.alerts import send_alerts
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import feed_session
+from partition_gate_dagster.project.project import Project
 from tests.support.inboxes import webhooks
 from tests.support.lab import BATCH, SIGNED
 from tests.support.programs import eventually

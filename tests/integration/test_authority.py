@@ -6,8 +6,9 @@ from pathlib import Path
 import psycopg2
 import pytest
 
-from partition_gate_dagster.gate import baseline
-from partition_gate_dagster.gate.project import Project
+from partition_gate_dagster.ledger.open_ledger import connect
+from partition_gate_dagster.project import baseline
+from partition_gate_dagster.project.project import Project
 from tests.support.lab import BATCH, SIGNED, feed_table, reasons
 
 WITHOUT_C = {"tenant_a": 2, "tenant_b": 2, "tenant_zero": 0}
@@ -128,7 +129,7 @@ def test_a_run_that_differs_from_the_baseline_is_unknown_until_the_approved_code
 
 
 def test_not_even_the_ledgers_owner_can_rewrite_its_history(lab):
-    Project(lab.directory).connect().close()
+    connect(Project(lab.directory)).close()
     tables = lab.column("select tablename from pg_tables where schemaname = 'analytics_partition_gate'")
     history = set(tables) - {"feed", "published_partition", "view_grant"}
     assert {"judgement", "seal", "waiver", "revision_authorization", "publication"} <= history

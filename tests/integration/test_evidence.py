@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from partition_gate_dagster.gate.evidence import store
+from partition_gate_dagster.evidence import store
 from tests.support.lab import BATCH, SIGNED, feed_table
 from tests.support.programs import free_port, program
 

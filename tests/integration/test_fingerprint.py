@@ -2,11 +2,11 @@
 
 import pytest
 
-from partition_gate_dagster.gate.inputs import row_hash
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.warehouse.catalog import columns_of
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.templates import Sql
+from partition_gate_dagster.ledger.catalog import columns_of
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.templates import Sql
+from partition_gate_dagster.warehouses.postgres.inputs import row_hash
 
 # Values that differ, many of which PostgreSQL's own hash, or its equality, takes for the same.
 VALUES = {

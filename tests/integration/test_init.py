@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate import dbt_package
 from partition_gate_dagster.onboarding.scaffold import init_project
+from partition_gate_dagster.project import dbt_package
 from tests.support.lab import Lab, feed_table
 
 THEIRS = {

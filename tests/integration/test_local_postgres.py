@@ -6,8 +6,8 @@ import stat
 import psycopg2
 import pytest
 
-from partition_gate_dagster.warehouse.local_postgres import LocalPostgres
-from partition_gate_dagster.warehouse.postgres_binaries import find_binaries
+from partition_gate_dagster.demo.local_postgres import LocalPostgres
+from partition_gate_dagster.demo.postgres_binaries import find_binaries
 
 
 def query(server, statement, **changes):

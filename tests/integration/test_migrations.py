@@ -3,9 +3,10 @@
 import pytest
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.project import Project
-from partition_gate_dagster.warehouse import ledger
-from partition_gate_dagster.warehouse.database import WarehouseError
+from partition_gate_dagster.ledger import migrate as ledger
+from partition_gate_dagster.ledger.database import WarehouseError
+from partition_gate_dagster.ledger.open_ledger import connect
+from partition_gate_dagster.project.project import Project
 
 SHAPE = """
 select relname, pg_get_viewdef(pg_class.oid),
@@ -21,7 +22,7 @@ def test_a_ledger_of_any_age_is_brought_to_the_same_shape(lab, monkeypatch):
     for applied in range(1, len(migrations) + 1):
         for known in (migrations[:applied], migrations, migrations):
             monkeypatch.setattr(ledger, "MIGRATIONS", known)
-            Project(lab.directory).connect().close()
+            connect(Project(lab.directory)).close()
         assert lab.column("select name from migration order by applied_at") == migrations
         shapes.append(lab.sql(SHAPE))
         lab.sql("drop schema analytics_partition_gate cascade")
@@ -31,15 +32,15 @@ def test_a_ledger_of_any_age_is_brought_to_the_same_shape(lab, monkeypatch):
 def test_a_migration_that_fails_leaves_nothing_of_itself(lab):
     lab.sql("create schema analytics_partition_gate; create table analytics_partition_gate.partition_status ()")
     with pytest.raises(WarehouseError, match="partition_status"):
-        Project(lab.directory).connect()
+        connect(Project(lab.directory))
     assert lab.column("select to_regclass('batch_status')") == [None]
     lab.sql("drop table partition_status")
-    Project(lab.directory).connect().close()
+    connect(Project(lab.directory)).close()
     assert lab.column("select name from migration order by 1") == ledger.MIGRATIONS
 
 
 def test_a_ledger_from_a_newer_version_is_left_alone(lab):
-    Project(lab.directory).connect().close()
+    connect(Project(lab.directory)).close()
     lab.sql("insert into migration values ('9999_from_the_future')")
     with pytest.raises(UsageError, match="newer Partition Gate"):
-        Project(lab.directory).connect()
+        connect(Project(lab.directory))

@@ -2,10 +2,10 @@
 
 import pytest
 
-from partition_gate_dagster.gate.inputs import inspect_inputs
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.gate.publication import publish
 from partition_gate_dagster.gate.runner import feed_session
+from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.warehouses.postgres.inputs import inspect_inputs
 from tests.support.lab import BATCH
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.warehouse.database import Database
-from partition_gate_dagster.warehouse.profile import read_profile
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.project.profile import read_profile
 
 PROFILES = """
 my_project:

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from partition_gate_dagster.gate.evidence import bundle, layout
-from partition_gate_dagster.gate.evidence.verify import verify
-from partition_gate_dagster.gate.records import RunRecord
+from partition_gate_dagster.evidence import bundle, layout
+from partition_gate_dagster.evidence.records import RunRecord
+from partition_gate_dagster.evidence.verify import verify
 from tests.support.lab import SIGNED, feed_table
 
 

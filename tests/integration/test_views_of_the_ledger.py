@@ -12,9 +12,9 @@ import pytest
 from jsonschema import Draft202012Validator
 from prometheus_client.parser import text_string_to_metric_families
 
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import run_gate
+from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.reporting import page
 from tests.support.lab import feed_table
 from tests.support.programs import browser_page

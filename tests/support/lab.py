@@ -13,10 +13,10 @@ import yaml
 
 from partition_gate_dagster.cli.app import app
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.gate.project import Project
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import run_gate
 from partition_gate_dagster.onboarding.scaffold import init_project
+from partition_gate_dagster.project.project import Project
 
 BATCH = "2026-09-23"
 DAY = "2026-09-22"

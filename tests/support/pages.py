@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from partition_gate_dagster.gate.project import Project
+from partition_gate_dagster.project.project import Project
 
 HOW_TO = Path(__file__).parents[2] / "docs" / "how-to"
 

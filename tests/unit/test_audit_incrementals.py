@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from partition_gate_dagster.cli.app import app
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.late_rows.audit.models import audit_project
+from partition_gate_dagster.incremental_audit.models import audit_project
 
 SOURCES = """
 sources:

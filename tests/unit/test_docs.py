@@ -8,9 +8,9 @@ import typer
 
 import partition_gate_dagster
 from partition_gate_dagster.cli.app import app
-from partition_gate_dagster.gate.evidence import layout
-from partition_gate_dagster.gate.gaps import Gap
-from partition_gate_dagster.gate.settings import Settings
+from partition_gate_dagster.evidence import layout
+from partition_gate_dagster.ledger.gaps import Gap
+from partition_gate_dagster.project.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -48,7 +48,7 @@ def split(line):
 
 def test_the_runbook_has_one_entry_for_each_reason_code():
     package = Path(partition_gate_dagster.__file__).parent
-    rules = [*package.glob("dbt_package/macros/rules/*.sql"), *package.glob("warehouse/sql/judgement/*.sql")]
+    rules = [*package.glob("dbt_package/macros/rules/*.sql"), *package.glob("gate/sql/record_row_test*.sql")]
     codes = {code for path in rules for code in re.findall(r"'([A-Z]+(?:_[A-Z]+)+|STALE)'", path.read_text())}
     assert sorted(first_cells(page("runbook.md"))) == sorted(codes)
 

@@ -4,7 +4,7 @@ import dagster as dg
 from hypothesis import given
 from hypothesis import strategies as st
 
-from partition_gate_dagster.gate.picture import Partition
+from partition_gate_dagster.ledger.partition_status import Partition
 from partition_gate_dagster.orchestration.partitions import partition_key, partition_of, tenant_key
 
 

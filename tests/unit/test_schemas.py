@@ -7,7 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.settings import parse_settings
+from partition_gate_dagster.project.settings import parse_settings
 from partition_gate_dagster.reporting.schemas import schemas
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "reference"

@@ -1,0 +1,52 @@
+"""Whether anything has happened to a feed that calls for a gate run. It needs no dbt and reads no landing row."""
+
+from dataclasses import dataclass
+
+from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.gate.selection import SurveyedBatch, overdue_manifest, survey
+from partition_gate_dagster.ledger.database import Database, WarehouseError
+from partition_gate_dagster.project.digests import digest
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.warehouses.postgres.inputs import inspect_controls
+
+
+@dataclass(frozen=True)
+class News:
+    # Empty where the feed as a whole must be looked at.
+    batch_ids: list[str]
+    # The same for as long as nothing changes, so that a run which achieved nothing can be told from new work.
+    identity: str
+    # A deadline passed, or a batch may now be whole.
+    urgent: bool
+
+
+def news_of(db: Database, feed: Feed) -> News | None:
+    try:
+        controls = inspect_controls(db, feed)
+        batches = survey(db, feed, controls, [])
+    except (UsageError, WarehouseError) as error:
+        if isinstance(error, WarehouseError) and not error.is_bad_value:
+            raise
+        # A run builds a control table that is a dbt model, judges the batches that it can read, or says what is wrong.
+        return News([], digest(str(error)), urgent=False)
+    concerned = [batch for batch in batches if _calls_for_a_run(batch)]
+    alarm, standing = overdue_manifest(feed, batches), db.value("gate/alarm_stands", feed=feed.name)
+    new_alarm = alarm is not None and not standing
+    if not concerned and not new_alarm:
+        return None
+    batch_ids = [batch.batch_id for batch in concerned]
+    with db.snapshot(controls.relations, feed.settings.timezone):
+        queries = {"declared": controls.declared(batch_ids), "completed": controls.completed(batch_ids)}
+        whole = db.value("gate/any_fully_completed", **queries)
+    states = [(b.batch_id, b.digests, None if b.final_decision == "UNKNOWN" else b.judged_at) for b in concerned]
+    return News(
+        [] if new_alarm or standing else batch_ids,
+        digest([states, alarm]),
+        urgent=new_alarm or whole or any(batch.fell_due for batch in concerned),
+    )
+
+
+def _calls_for_a_run(batch: SurveyedBatch) -> bool:
+    """An unchanged refusal does not; a run that ended with no decision, or before its publication, does."""
+    unfinished = not batch.settled and batch.final_decision in ("UNKNOWN", "PUBLISH")
+    return batch.changed or batch.fell_due or unfinished

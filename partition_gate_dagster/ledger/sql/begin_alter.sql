@@ -1,0 +1,4 @@
+begin;
+{% include 'ledger/give_way.sql' %}
+
+{{ statements }}

@@ -1,0 +1,130 @@
+"""Recovery: have exactly the failing partitions loaded, and judge their batches again."""
+
+import importlib
+import re
+import sys
+from collections.abc import Callable, Collection
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from typing import Any
+
+from partition_gate_dagster.errors import GateError, UsageError
+from partition_gate_dagster.evidence.records import Report
+from partition_gate_dagster.gate.control_models import build_control_models
+from partition_gate_dagster.gate.request import Progress, Request
+from partition_gate_dagster.gate.runner import feed_session, run_gate
+from partition_gate_dagster.ledger.gaps import Gap, gaps_of
+from partition_gate_dagster.ledger.open_ledger import connect
+from partition_gate_dagster.ledger.partition_status import Partition
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.text import counted
+from partition_gate_dagster.warehouses.postgres.inputs import inspect_controls, inspect_landing
+
+Wanted = Callable[[Gap], bool]
+
+_LONGEST_ERROR = 1000
+# What follows each one's first group is masked.
+_SECRETS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(://[^/\s:]*:)\S+(?=@)",
+        r"(://[^\s?]*\?)\S+",
+        r"\b((?:bearer|basic) )\S+",
+        r"""((?:passw|pwd|secret|token|signature|credential|api.?key)\w*['"]?\s*[=:]\s*)(?:'[^']*'|"[^"]*"|\S+)""",
+    )
+]
+
+
+class LoaderError(GateError):
+    """The feed's loader raised. Its partitions were not judged again."""
+
+
+def open_gaps(project: Project, feed: Feed, wanted: Wanted) -> list[Gap]:
+    with connect(project) as db:
+        gaps = gaps_of(db, feed.name, feed.settings.as_json())
+    return [gap for gap in gaps if gap.batch_id is not None and wanted(gap)]
+
+
+def among(batches: Collection[str], tenants: Collection[str] = ()) -> Wanted:
+    """Want the gaps of these batches and tenants, or of all. One that is not yet due needs its batch named."""
+    return lambda gap: (
+        (gap.batch_id in batches if batches else gap.state != "waiting") and (not tenants or gap.tenant_id in tenants)
+    )
+
+
+def recover(project: Project, feed: Feed, wanted: Wanted, progress: Progress) -> Report:
+    """Recover the wanted gaps, all in one gate run."""
+    batch_ids = _batches(open_gaps(project, feed, wanted))
+    if not batch_ids:
+        return Report(gate_run_id=None, audit_only=False, batches=[], left_out={})
+    load_failing(project, feed, wanted, progress)
+    return run_gate(project, feed, Request(batch_ids=batch_ids), progress)
+
+
+def load_failing(project: Project, feed: Feed, wanted: Wanted, progress: Progress) -> None:
+    """Call the feed's loader, if it has one, for the wanted partitions that fail now."""
+    if feed.settings.loader is None:
+        return
+    batch_ids = _batches(open_gaps(project, feed, wanted))
+    if not batch_ids:
+        return
+    loader = _import_loader(project, feed, feed.settings.loader)
+    # The ledger may be behind, and a tenant that has delivered since must not be loaded twice.
+    run_gate(project, feed, Request(batch_ids=batch_ids, audit_only=True), progress)
+    gaps = [gap for gap in open_gaps(project, feed, wanted) if gap.loadable]
+    if not gaps:
+        return
+    progress(f"Loading {counted(len(gaps), 'partition')} with {feed.settings.loader}")
+    try:
+        # Stdout is the report's.
+        with redirect_stdout(sys.stderr):
+            loader(list(gaps))
+    except (Exception, SystemExit) as error:
+        said = _without_passwords(f"{type(error).__name__}: {error}", project)[:_LONGEST_ERROR]
+        with feed_session(project, feed) as db:
+            db.execute("operations/record_load_failure", feed=feed.name, error=said, partitions=[*map(asdict, gaps)])
+        raise LoaderError(
+            f"The loader {feed.settings.loader} failed, leaving {counted(len(gaps), 'partition')} held. {said}"
+        ) from None
+
+
+def batches_of(project: Project, feed: Feed, partitions: Collection[Partition]) -> tuple[str, ...]:
+    """Find the batches that declare these partitions, or, for one that nobody declares, that have rows in it."""
+    with feed_session(project, feed) as db:
+        build_control_models(project, feed, db)
+        days = [partition.business_date for partition in partitions]
+        span = {"tenants": {partition.tenant_id for partition in partitions}, "first": min(days), "last": max(days)}
+        controls, landing = inspect_controls(db, feed), inspect_landing(db, feed)
+        with db.snapshot([landing.relation, *controls.relations], feed.settings.timezone):
+            rows = db.rows("operations/batches_of_partitions", source=controls.declared(), **span)
+            if set(partitions) - {Partition(row["tenant_id"], row["business_date"]) for row in rows}:
+                rows += db.rows("operations/batches_of_partitions", source=landing.landed(None), **span)
+    return tuple(sorted({row["batch_id"] for row in rows if (row["tenant_id"], row["business_date"]) in partitions}))
+
+
+def _batches(gaps: list[Gap]) -> tuple[str, ...]:
+    return tuple(sorted({gap.batch_id for gap in gaps if gap.batch_id is not None}))
+
+
+def _import_loader(project: Project, feed: Feed, reference: str) -> Any:
+    module, _, function = reference.partition(":")
+    if str(project.directory) not in sys.path:
+        sys.path.append(str(project.directory))
+    try:
+        return getattr(importlib.import_module(module), function)
+    except Exception as error:
+        said = _without_passwords(f"{type(error).__name__}: {error}", project)
+        raise UsageError(
+            f"{feed.file}, feed `{feed.name}`, partition_gate.loader: cannot import {reference}. {said}"
+        ) from None
+
+
+def _without_passwords(text: str, project: Project) -> str:
+    """A loader's error often quotes its connection string, and goes on to the ledger and to Dagster."""
+    text = text[: 10 * _LONGEST_ERROR]
+    for secret in _SECRETS:
+        text = secret.sub(r"\1***", text)
+    if password := project.profile.parameters.get("password"):
+        text = text.replace(str(password), "***")
+    return text.replace("\0", "").encode(errors="replace").decode()

@@ -1,0 +1,118 @@
+"""Waivers: named, expiring acceptance of particular findings."""
+
+from collections.abc import Collection
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from partition_gate_dagster.durations import parse_duration
+from partition_gate_dagster.errors import GateError, UsageError
+from partition_gate_dagster.evidence.records import Decision, Finding, Waiver
+from partition_gate_dagster.gate.request import Progress, Request, silent
+from partition_gate_dagster.gate.runner import feed_session, run_in_session
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.operations.authorize import require_signature
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.project import Project
+
+_LONGEST = timedelta(days=36500)
+
+
+def waive(
+    project: Project,
+    feed: Feed,
+    batch_id: str,
+    *,
+    tenants: Collection[str] = (),
+    business_date: date | None = None,
+    by: str,
+    reason: str,
+    expires: str,
+    progress: Progress = silent,
+) -> Waiver:
+    """Audit the batch, and accept the selection's findings exactly as that audit found them."""
+    _require_consumer(feed, by, reason)
+    end = _parse_expiry(expires, feed.settings.timezone)
+    with feed_session(project, feed, progress) as db:
+        now = db.rows("ledger/server")[0]["clock"]
+        if isinstance(end, datetime) and not now < end < now + _LONGEST:
+            raise UsageError(f"--expires {expires} is {'in the past' if end <= now else 'over 100 years away'}.")
+        [batch] = run_in_session(project, feed, db, Request(batch_ids=(batch_id,), audit_only=True), progress).batches
+        if batch.final_decision is Decision.UNKNOWN:
+            raise GateError(f"Batch {batch_id} cannot be judged, so nothing was waived. {' '.join(batch.problems)}")
+        selected = [
+            finding
+            for finding in batch.findings
+            if finding.accepted_by in (None, "waiver")
+            and (not tenants or finding.tenant_id in tenants)
+            and (business_date is None or finding.business_date == business_date.isoformat())
+        ]
+        waiver_id = db.value(
+            "operations/waive",
+            feed=feed.name,
+            batch_id=batch_id,
+            revision=batch.manifest_revision,
+            by=by,
+            reason=reason,
+            lasts=end if isinstance(end, timedelta) else None,
+            expires_at=end,
+            finding_ids=[finding.finding_id for finding in _waivable(batch_id, selected, tenants)],
+        )
+        return _find(db, feed.name, waiver_id)
+
+
+def revoke_waiver(project: Project, feed: Feed, waiver_id: int, by: str, reason: str) -> Waiver:
+    """End a waiver now. Its findings reopen, and published rows stay."""
+    require_signature(by, reason)
+    with feed_session(project, feed) as db:
+        waiver = _find(db, feed.name, waiver_id)
+        if waiver.state != "active":
+            raise UsageError(f"Waiver {waiver_id} is already {waiver.state}.")
+        db.execute("operations/revoke_waiver", waiver_id=waiver_id, by=by, reason=reason)
+        return _find(db, feed.name, waiver_id)
+
+
+def list_waivers(db: Database, feed: str) -> list[Waiver]:
+    return [Waiver(**row) for row in db.rows("ledger/waivers", feed=feed)]
+
+
+def _find(db: Database, feed: str, waiver_id: int) -> Waiver:
+    for waiver in list_waivers(db, feed):
+        if waiver.waiver_id == waiver_id:
+            return waiver
+    raise UsageError(f"Feed `{feed}` has no waiver {waiver_id}. `partition-gate waive --list --all` shows them.")
+
+
+def _require_consumer(feed: Feed, by: str, reason: str) -> None:
+    require_signature(by, reason)
+    consumers = feed.settings.owners.consumer
+    if consumers and by.strip().casefold() not in map(str.casefold, consumers):
+        raise UsageError(f"Only a consumer of feed `{feed.name}` can waive: --by must be {' or '.join(consumers)}.")
+
+
+def _waivable(batch_id: str, selected: list[Finding], tenants: Collection[str]) -> list[Finding]:
+    waivable = [finding for finding in selected if finding.verdict != "manifest"]
+    if selected and not waivable:
+        raise UsageError(
+            f"{selected[0].reason} is a manifest finding, and those cannot be waived. "
+            "Have the manifest corrected, or use `partition-gate authorize`."
+        )
+    # A misspelt tenant must not leave its owner believing that the gap is covered.
+    if unmatched := sorted(set(tenants) - {finding.tenant_id for finding in waivable}):
+        raise UsageError(f"Batch {batch_id} has no finding to waive for tenant {unmatched[0]} in that selection.")
+    if not waivable:
+        raise UsageError(f"Batch {batch_id} has no finding to waive in that selection.")
+    return waivable
+
+
+def _parse_expiry(text: str, timezone: str) -> datetime | timedelta:
+    try:
+        return parse_duration(text)
+    except ValueError:
+        pass
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise UsageError(
+            f"--expires {text} is neither a duration (90s, 24h) nor a timestamp (2026-09-24T12:00+02:00)."
+        ) from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(timezone))

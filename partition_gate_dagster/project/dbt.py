@@ -1,0 +1,151 @@
+"""Runs dbt in this process. The only module that imports dbt, and it does so only when asked to run it."""
+
+import gc
+import os
+import re
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.project.profile import Profile
+
+# dbt's own Manifest, which has nothing to do with a producer's. It is typed loosely: dbt publishes no types for it.
+DbtGraph = Any
+
+CACHE_PATIENCE_SECONDS = 30
+
+_QUIET = (
+    "--no-send-anonymous-usage-stats",
+    "--no-version-check",
+    "--no-use-colors",
+    "--log-level=none",
+    "--log-level-file=none",
+)
+# dbt keeps its flags, adapters and working directory in globals.
+_one_at_a_time = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How one dbt command ended. `error` is set where dbt stopped before it had results."""
+
+    success: bool
+    error: str | None
+    result: Any
+
+    @property
+    def results(self) -> list[Any]:
+        """One result for each node that dbt ran."""
+        return list(getattr(self.result, "results", ()))
+
+    def failures(self) -> list[str]:
+        """Say what went wrong, a line for each node that errored."""
+        if self.error:
+            return [self.error]
+        return [
+            f"{result.node.name}: {summary(result.message)}"
+            for result in self.results
+            if str(result.status) in ("error", "runtime error")
+        ]
+
+
+class Dbt:
+    def __init__(self, project_dir: Path, profile: Profile) -> None:
+        self.project_dir = project_dir
+        self.profile = profile
+
+    def parse(self) -> DbtGraph:
+        """Parse the project. The cache is the gate's own, so the user's commands neither disturb nor lose theirs."""
+        with self._cache() as cache:
+            parsed = self.invoke(["parse", "--no-write-json"], target_path=cache)
+        if not parsed.success:
+            raise UsageError(f"dbt cannot parse {self.project_dir}: {parsed.error}")
+        return parsed.result
+
+    def invoke(
+        self, arguments: Sequence[str], *, target_path: Path, graph: DbtGraph = None, timezone: str = "UTC"
+    ) -> Invocation:
+        """Run a dbt command, over an already parsed graph if one is given."""
+        places = {
+            "project-dir": self.project_dir,
+            "profiles-dir": self.profile.directory,
+            "profile": self.profile.name,
+            "target": self.profile.target,
+            "target-path": target_path,
+            "log-path": target_path,
+        }
+        command = [*arguments, *_QUIET, *(f"--{flag}={value}" for flag, value in places.items())]
+        # libpq reads these, so they reach every connection that dbt opens.
+        session = {"PGTZ": timezone, "PGDATESTYLE": "ISO, YMD", "PGCLIENTENCODING": "UTF8"}
+        with _one_at_a_time, _collector_paused(), _environment(session), chdir(self.project_dir):
+            done = _runner(graph).invoke(command)
+        if isinstance(done.exception, KeyboardInterrupt):
+            raise done.exception
+        return Invocation(done.success, summary(done.exception) if done.exception else None, done.result)
+
+    @contextmanager
+    def _cache(self) -> Iterator[Path]:
+        cache = self.project_dir / "target" / "partition_gate"
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(cache / "parse.lock").acquire(CACHE_PATIENCE_SECONDS)
+        except OSError:
+            # The project is read-only, as in many containers, or a frozen gate has the cache: parse from the start.
+            with tempfile.TemporaryDirectory(prefix="partition-gate-") as scratch:
+                yield Path(scratch)
+        else:
+            with lock:
+                yield cache
+
+
+def summary(message: object) -> str:
+    """Put a dbt error on one line, without the statement that it quotes."""
+    text = re.split(r"\n\s*(?:LINE \d+:|DETAIL:|CONTEXT:|compiled code at)", str(message))[0]
+    return " ".join(text.split())
+
+
+def _runner(graph: DbtGraph) -> Any:
+    from dbt.cli.main import dbtRunner
+    from dbt_common.behavior_flags import BehaviorFlagRendered
+
+    # To label a warning that the gate never shows, dbt inspects every frame of the stack against every loaded
+    # module, several times a command. Under Dagster's deep stack that takes longer than the command itself.
+    BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt")
+    return dbtRunner(manifest=graph)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    # dbt allocates millions of objects that all survive; looking through them costs a third of its time.
+    was_on, importing = gc.isenabled(), "dbt.cli.main" not in sys.modules
+    gc.disable()
+    try:
+        yield
+    finally:
+        if importing:
+            # dbt's modules stay for good, so the collector need not start by catching up on them.
+            gc.freeze()
+        if was_on:
+            gc.enable()
+
+
+@contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,155 @@
+"""A feed, as dbt's parsed graph declares it."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from partition_gate_dagster.errors import UsageError, suggest
+from partition_gate_dagster.project.dbt import DbtGraph
+from partition_gate_dagster.project.lineage import ancestors
+from partition_gate_dagster.project.settings import Settings, parse_settings
+from partition_gate_dagster.templates import Sql, identifier
+
+_PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
+
+
+@dataclass(frozen=True)
+class Node:
+    """A dbt source table, model or seed, and the relation that it stands for."""
+
+    unique_id: str
+    name: str
+    relation: Sql
+    schema: str
+    identifier: str
+    materialized: str | None
+
+    @property
+    def label(self) -> str:
+        """The relation as one would type it."""
+        return ".".join(
+            part if part.isidentifier() and part.isascii() and part.islower() else identifier(part)
+            for part in (self.schema, self.identifier)
+        )
+
+    def beside(self, suffix: str) -> Sql:
+        return identifier(self.schema, self.identifier + suffix)
+
+
+@dataclass(frozen=True)
+class Feed:
+    name: str
+    file: str
+    settings: Settings
+    loaded_at: str
+    warn_after: timedelta | None
+    error_after: timedelta | None
+    landing: Node
+    manifest: Node
+    completions: Node | None
+    census: Node
+    published: Node
+
+    @property
+    def controls(self) -> list[Node]:
+        return [self.manifest, self.completions] if self.completions else [self.manifest]
+
+    @property
+    def thresholds(self) -> dict[str, int | None]:
+        """dbt's freshness thresholds, in seconds."""
+        limits = {"warn_after": self.warn_after, "error_after": self.error_after}
+        return {name: None if limit is None else int(limit.total_seconds()) for name, limit in limits.items()}
+
+
+def feeds_in(graph: DbtGraph) -> dict[str, Feed]:
+    feeds: dict[str, Feed] = {}
+    for source in graph.sources.values():
+        meta = {**source.meta, **(getattr(source.config, "meta", None) or {})}
+        if "partition_gate" not in meta:
+            continue
+        if source.name in feeds:
+            raise UsageError(
+                f"{source.original_file_path}: two sources have a feed named `{source.name}`. "
+                "Rename one, and give its real name as `identifier`."
+            )
+        settings = parse_settings(meta["partition_gate"], source.name, source.original_file_path)
+        feeds[source.name] = _feed(graph, source, settings)
+    return dict(sorted(feeds.items()))
+
+
+def _feed(graph: DbtGraph, source: Any, settings: Settings) -> Feed:
+    where = f"{source.original_file_path}, feed `{source.name}`"
+    warn_after, error_after = (_threshold(source.freshness, name) for name in ("warn_after", "error_after"))
+    if not source.loaded_at_field:
+        raise UsageError(f"{where}: set dbt's `loaded_at_field`; the gate measures freshness by it.")
+    if warn_after is None and error_after is None:
+        raise UsageError(f"{where}: set dbt's `freshness`, with `warn_after` or `error_after`.")
+    manifest = _control(graph, source, "manifest", settings.manifest)
+    completions = _control(graph, source, "completions", settings.completions) if settings.completions else None
+    inputs = {source.unique_id, manifest.unique_id, *([completions.unique_id] if completions else [])}
+    census = _own_model(graph, f"{source.name}_census", "partition_gate_census", inputs, where)
+    parents = {source.unique_id, census.unique_id}
+    published = _own_model(graph, settings.publish_as, "partition_gate_published", parents, where)
+    return Feed(
+        name=source.name,
+        file=source.original_file_path,
+        settings=settings,
+        loaded_at=source.loaded_at_field,
+        warn_after=warn_after,
+        error_after=error_after,
+        landing=_node(source),
+        manifest=manifest,
+        completions=completions,
+        census=census,
+        published=published,
+    )
+
+
+def _threshold(freshness: Any, name: str) -> timedelta | None:
+    limit = getattr(freshness, name, None)
+    if limit is None or limit.count is None or limit.period is None:
+        return None
+    return _PERIODS[str(limit.period)] * int(limit.count)
+
+
+def _buildable(graph: DbtGraph) -> dict[str, Any]:
+    return {node.name: node for node in graph.nodes.values() if node.resource_type in ("model", "seed", "snapshot")}
+
+
+def _control(graph: DbtGraph, source: Any, key: str, name: str) -> Node:
+    siblings = {table.name: table for table in graph.sources.values() if table.source_name == source.source_name}
+    choices = {**_buildable(graph), **siblings}
+    where = f"{source.original_file_path}, feed `{source.name}`, partition_gate.{key}"
+    if name not in choices:
+        raise UsageError(
+            f"{where}: `{name}` is neither a table of source `{source.source_name}` nor a dbt model. "
+            f"{suggest(name, choices)}"
+        )
+    if name == source.name:
+        raise UsageError(f"{where}: the producer's own statement cannot be the landing table itself.")
+    if key == "manifest" and source.unique_id in ancestors(graph, choices[name].unique_id):
+        raise UsageError(
+            f"{where}: `{name}` is made from the landing table, so it could never show that something is missing. "
+            "Make it from the producer's own statement, or from a roster."
+        )
+    if choices[name].relation_name is None:
+        raise UsageError(f"{where}: model `{name}` is ephemeral. Make it a view, so that the gate can read it.")
+    return _node(choices[name])
+
+
+def _own_model(graph: DbtGraph, name: str, materialization: str, parents: set[str], where: str) -> Node:
+    """Find a model that `init` writes, and refuse one that has drifted from the feed's settings."""
+    model = _buildable(graph).get(name)
+    if model is None:
+        raise UsageError(f"{where}: the project has no enabled model `{name}`. Run `partition-gate init` to write it.")
+    if model.config.materialized != materialization or set(model.depends_on.nodes) != parents:
+        raise UsageError(
+            f"{where}: {model.original_file_path} does not match the feed's settings. "
+            "Run `partition-gate init --upgrade` to write the gate's models again."
+        )
+    return _node(model)
+
+
+def _node(node: Any) -> Node:
+    materialized = getattr(node.config, "materialized", None)
+    return Node(node.unique_id, node.name, Sql(node.relation_name), node.schema, node.identifier, materialized)

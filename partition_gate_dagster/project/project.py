@@ -1,0 +1,58 @@
+"""A dbt project that declares feeds."""
+
+from collections.abc import Collection
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+
+from partition_gate_dagster.errors import UsageError, suggest
+from partition_gate_dagster.project import dbt_package
+from partition_gate_dagster.project.dbt import Dbt, DbtGraph
+from partition_gate_dagster.project.feed import Feed, feeds_in
+from partition_gate_dagster.project.profile import read_profile
+
+
+class Project:
+    """Reading the profile needs no dbt. `graph`, `feeds` and `feed` parse the project."""
+
+    def __init__(
+        self, directory: str | PathLike[str], target: str | None = None, profiles_dir: Path | None = None
+    ) -> None:
+        self.directory = Path(directory).expanduser().resolve()
+        self.profile = read_profile(self.directory, target, profiles_dir)
+        self.dbt = Dbt(self.directory, self.profile)
+        self._graph: DbtGraph | None = None
+
+    @property
+    def graph(self) -> DbtGraph:
+        if self._graph is None:
+            dbt_package.link(self.directory)
+            self._graph = self.dbt.parse()
+        return self._graph
+
+    def take_graph(self) -> DbtGraph:
+        """Hand over the graph to be changed and run. dbt cannot use one twice, so the next is parsed anew."""
+        graph, self._graph = self.graph, None
+        return graph
+
+    @cached_property
+    def feeds(self) -> dict[str, Feed]:
+        return feeds_in(self.graph)
+
+    def feed(self, name: str | None = None) -> Feed:
+        if not self.feeds:
+            raise UsageError(
+                f"{self.directory} declares no feed. Add a `partition_gate` block under a source table's "
+                "`config.meta`, then run `partition-gate init`."
+            )
+        return self.feeds[choose_feed(name, self.feeds)]
+
+
+def choose_feed(name: str | None, feeds: Collection[str]) -> str:
+    if name is None and len(feeds) == 1:
+        return next(iter(feeds))
+    if name is None:
+        raise UsageError(f"The project has several feeds. Choose one with --feed: {', '.join(feeds)}.")
+    if name not in feeds:
+        raise UsageError(f"There is no feed `{name}`. {suggest(name, feeds)}")
+    return name

@@ -1,1 +1,0 @@
-"""PostgreSQL and dbt: the connection, the ledger, the named SQL and the local server."""

@@ -1,5 +1,0 @@
-select * from (
-    {% include 'authority/waivers.sql' %}
-
-) as waivers
-where state = 'active' and batch_id = any({{ batch_ids }}::text[])

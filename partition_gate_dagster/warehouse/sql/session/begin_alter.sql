@@ -1,4 +1,0 @@
-begin;
-{% include 'session/give_way.sql' %}
-
-{{ statements }}
