@@ -6,15 +6,15 @@ from typing import Annotated
 
 import typer
 
-from partition_gate_dagster.cli.options import HERE, AsJson, FeedName, ProjectDir
+from partition_gate_dagster.cli.options import AsJson, Place, with_place
 from partition_gate_dagster.cli.terminal import plain, print_json, print_table, progress_printer, say
 from partition_gate_dagster.errors import UsageError
 
 
+@with_place
 def alerts(
+    place: Place,
     test: Annotated[bool, typer.Option("--test", help="Send a test message to every destination instead.")] = False,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Show where each owner is alerted, and send what has not been told yet.
@@ -25,7 +25,6 @@ def alerts(
     """
     from partition_gate_dagster.alerts import destinations, messages, sending
     from partition_gate_dagster.evidence.records import Decision
-    from partition_gate_dagster.project.project import Project
     from partition_gate_dagster.reporting.scope import reading_feeds
 
     variables = destinations.configured()
@@ -34,8 +33,8 @@ def alerts(
             f"No alert destination is set. Put a webhook's or an Apprise URL in {destinations.VARIABLE}, "
             f"or in {destinations.variable_of('producer')} and the like."
         )
-    opened = Project(project)
-    with reading_feeds(opened, feed) as (_, feeds):
+    opened = place.open()
+    with reading_feeds(opened, place.feed) as (_, feeds):
         roles = sorted({decision.must_act for decision in Decision if decision.must_act}, reverse=True)
     routes, attempts = [], []
     for recorded in feeds:

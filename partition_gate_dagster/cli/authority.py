@@ -5,16 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from partition_gate_dagster.cli.options import (
-    HERE,
     AsJson,
     Batch,
     By,
-    FeedName,
     OneDate,
     Place,
-    ProjectDir,
     Reason,
     Tenants,
+    with_place,
 )
 from partition_gate_dagster.cli.terminal import coloured, plain, print_json, print_table, progress_printer, say
 from partition_gate_dagster.errors import UsageError
@@ -24,13 +22,13 @@ if TYPE_CHECKING:
     from partition_gate_dagster.evidence.records import Waiver
 
 
+@with_place
 def authorize(
+    place: Place,
     batch: Batch,
     revision: Annotated[str, typer.Option("--revision", metavar="REVISION", help="The manifest's revision.")],
     by: By,
     reason: Reason,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Authorize a revision of a batch's manifest as it now stands.
@@ -38,19 +36,20 @@ def authorize(
     Example: partition-gate authorize --batch 2026-09-23 --revision r2 --by billing --reason "tenant_c has left"
     """
     from partition_gate_dagster.operations import authorize as authority
-    from partition_gate_dagster.project.project import Project
 
-    opened = Project(project)
-    done = authority.authorize(opened, opened.feed(feed), batch, revision, by, reason)
+    opened = place.open()
+    done = authority.authorize(opened, opened.feed(place.feed), batch, revision, by, reason)
     if as_json:
         print_json(done)
         return
     size = f"{counted(done['partition_count'], 'partition')}, {counted(done['expected_row_count'], 'row')}"
     say(f"Revision {revision} of batch {batch} is authorized by {by}: {size}.")
-    say("Next: ", plain(Place(project, feed).command("run", "--batch", batch), "bold"))
+    say("Next: ", plain(place.command("run", "--batch", batch), "bold"))
 
 
+@with_place
 def waive(
+    place: Place,
     batch: Batch = "",
     tenant: Tenants = None,
     business_date: OneDate = None,
@@ -62,8 +61,6 @@ def waive(
     listing: Annotated[bool, typer.Option("--list", help="List the waivers in force instead.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="With --list: also those that have ended.")] = False,
     revoke: Annotated[int | None, typer.Option("--revoke", metavar="ID", help="End this waiver instead.")] = None,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Accept a batch's present findings for a time; or list or revoke waivers.
@@ -73,24 +70,23 @@ def waive(
     from partition_gate_dagster.cli.decisions import print_findings
     from partition_gate_dagster.ledger.open_ledger import reading
     from partition_gate_dagster.operations import waive as waivers
-    from partition_gate_dagster.project.project import Project
 
     if listing or everything:
-        with reading(Project(project), feed) as (db, recorded):
+        with reading(place.open(), place.feed) as (db, recorded):
             found = waivers.list_waivers(db, recorded.name)
         _print_waivers([w for w in found if (everything or w.state == "active") and batch in ("", w.batch_id)], as_json)
         return
     needed = {"--by": by, "--reason": reason} | ({"--batch": batch, "--expires": expires} if revoke is None else {})
     if missing := [flag for flag, value in needed.items() if not value]:
         raise UsageError(f"`waive` needs {', '.join(missing)}. See `partition-gate waive --help`.")
-    opened = Project(project)
+    opened = place.open()
     if revoke is not None:
-        waiver = waivers.revoke_waiver(opened, opened.feed(feed), revoke, by, reason)
+        waiver = waivers.revoke_waiver(opened, opened.feed(place.feed), revoke, by, reason)
         headline = f"Waiver {revoke} is revoked. Published rows stay, and these findings are open again:"
     else:
         waiver = waivers.waive(
             opened,
-            opened.feed(feed),
+            opened.feed(place.feed),
             batch,
             tenants=tenant or (),
             business_date=business_date,
@@ -105,10 +101,11 @@ def waive(
         return
     say(headline)
     print_findings(waiver.findings)
-    say("Next: ", plain(Place(project, feed).command("run", "--batch", waiver.batch_id), "bold"))
+    say("Next: ", plain(place.command("run", "--batch", waiver.batch_id), "bold"))
 
 
-def approve(project: ProjectDir = HERE, feed: FeedName = None, as_json: AsJson = False) -> None:
+@with_place
+def approve(place: Place, as_json: AsJson = False) -> None:
     """Write a baseline of the feed's versions, rules and settings, to be committed.
 
     From then on, a run that differs from it is UNKNOWN.
@@ -116,10 +113,9 @@ def approve(project: ProjectDir = HERE, feed: FeedName = None, as_json: AsJson =
     Example: partition-gate approve --feed source_events
     """
     from partition_gate_dagster.project import baseline, dbt_package
-    from partition_gate_dagster.project.project import Project
 
-    opened = Project(project)
-    chosen = opened.feed(feed)
+    opened = place.open()
+    chosen = opened.feed(place.feed)
     dbt_package.require_in_step(opened.directory)
     path = baseline.approve(opened, chosen)
     if as_json:

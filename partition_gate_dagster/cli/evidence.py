@@ -4,20 +4,20 @@ from typing import Annotated, Any
 
 import typer
 
-from partition_gate_dagster.cli.options import HERE, AsJson, Batch, FeedName, ProjectDir
+from partition_gate_dagster.cli.options import AsJson, Batch, Place, with_place
 from partition_gate_dagster.cli.terminal import plain, print_json, print_table, say
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.text import counted
 
 
+@with_place
 def verify(
+    place: Place,
     bundle: Annotated[str, typer.Argument(metavar="BUNDLE", help="The bundle's folder or URL.")],
     with_ledger: Annotated[
         bool,
         typer.Option("--against-ledger", help="Also check the recorded digest and the published rows in the database."),
     ] = False,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Check an evidence bundle, and work its decisions out again.
@@ -31,14 +31,13 @@ def verify(
     from partition_gate_dagster.evidence.verify import verify as verify_bundle
 
     result = verify_bundle(bundle)
-    if feed and result.feed and feed != result.feed:
-        raise UsageError(f"The bundle is of feed `{result.feed}`, not `{feed}`.")
+    if place.feed and result.feed and place.feed != result.feed:
+        raise UsageError(f"The bundle is of feed `{result.feed}`, not `{place.feed}`.")
     if with_ledger:
         from partition_gate_dagster.evidence.against_ledger import against_ledger
         from partition_gate_dagster.ledger.database import Database
-        from partition_gate_dagster.project.project import Project
 
-        with Database(Project(project).profile) as db:
+        with Database(place.open().profile) as db:
             result = against_ledger(db, result)
     if as_json:
         print_json({"intact": not result.damage, **result.model_dump(mode="json")})
@@ -61,15 +60,15 @@ def verify(
     raise typer.Exit(result.exit_code)
 
 
-def history(batch: Batch, project: ProjectDir = HERE, feed: FeedName = None, as_json: AsJson = False) -> None:
+@with_place
+def history(place: Place, batch: Batch, as_json: AsJson = False) -> None:
     """Tell a batch's story: its runs, authorizations, waivers and publications.
 
     Example: partition-gate history --batch 2026-09-23
     """
     from partition_gate_dagster.ledger.open_ledger import reading
-    from partition_gate_dagster.project.project import Project
 
-    with reading(Project(project), feed) as (db, recorded):
+    with reading(place.open(), place.feed) as (db, recorded):
         rows = db.rows("reporting/history", feed=recorded.name, batch_id=batch)
     events = [{"happened_at": row["happened_at"], "event": row["event"], **row["facts"]} for row in rows]
     if as_json:

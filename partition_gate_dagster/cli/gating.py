@@ -8,17 +8,15 @@ import typer
 
 from partition_gate_dagster.cli.files import write_file
 from partition_gate_dagster.cli.options import (
-    HERE,
     AsJson,
     Batches,
     By,
-    FeedName,
     FromDate,
     Place,
-    ProjectDir,
     Reason,
     ToDate,
     date_option,
+    with_place,
 )
 from partition_gate_dagster.cli.terminal import complain, print_json, progress_printer
 from partition_gate_dagster.errors import GateError, UsageError
@@ -28,7 +26,9 @@ if TYPE_CHECKING:
     from partition_gate_dagster.gate.request import Request
 
 
+@with_place
 def run(
+    place: Place,
     batch: Batches = None,
     first: FromDate = None,
     last: ToDate = None,
@@ -41,8 +41,6 @@ def run(
     junit: Annotated[
         Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML, one test case a batch.")
     ] = None,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge batches, and publish those that pass.
@@ -57,19 +55,18 @@ def run(
         raise UsageError("--from and --to go together.")
     dates = (first, last) if first and last else None
     request = Request(batch_ids=tuple(batch or ()), dates=dates, revision=revision, audit_only=audit_only)
-    place = Place(project, feed)
     finish(_judge_for_ci(request, place, junit) if junit else _judge(request, place), place, as_json)
 
 
+@with_place
 def sweep(
+    place: Place,
     days: Annotated[
         int | None,
         typer.Option(
             "--days", min=0, max=36500, metavar="N", help="Only batches dated, or first published, in the last N days."
         ),
     ] = None,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge again the published batches whose landing rows have changed.
@@ -78,16 +75,15 @@ def sweep(
     """
     from partition_gate_dagster.gate.request import Request
 
-    place = Place(project, feed)
     finish(_judge(Request("sweep", days=days), place), place, as_json)
 
 
+@with_place
 def adopt(
+    place: Place,
     last: Annotated[date, date_option("--to", "The last business date.")],
     by: By,
     reason: Reason,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Publish the history from before the gate, marked as adopted and not verified.
@@ -100,17 +96,15 @@ def adopt(
 
     require_signature(by, reason)
     adoption = Adoption(adopted_to=last, adopted_by=by, reason=reason)
-    place = Place(project, feed)
     finish(_judge(Request("adopt", adoption=adoption), place), place, as_json)
 
 
 def _judge(request: "Request", place: Place) -> "Report":
     from partition_gate_dagster.alerts import send_alerts
     from partition_gate_dagster.gate.runner import run_gate
-    from partition_gate_dagster.project.project import Project
 
     progress = progress_printer()
-    project = Project(place.project)
+    project = place.open()
     progress("Reading the dbt project")
     feed = project.feed(place.feed)
     report = run_gate(project, feed, request, progress)

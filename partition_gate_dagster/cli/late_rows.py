@@ -10,14 +10,14 @@ import typer
 from partition_gate_dagster.cli import demo
 from partition_gate_dagster.cli.demo import DEMO_DIR, DemoDir, DemoProject
 from partition_gate_dagster.cli.losses import print_audits, print_reconciliation, print_repair
-from partition_gate_dagster.cli.options import HERE, AsJson, ProjectDir
+from partition_gate_dagster.cli.options import AsJson, Place, with_place
 from partition_gate_dagster.cli.terminal import plain, print_json, progress_printer, say
 from partition_gate_dagster.errors import UsageError
 
-_AnyFeed = Annotated[str | None, typer.Option("--feed", metavar="FEED", help="Ignored: this command needs no feed.")]
 
-
+@with_place
 def reconcile(
+    place: Place,
     raw: Annotated[str, typer.Option("--raw", metavar="REL", help="The raw table or view, as schema.name.")],
     model: Annotated[str, typer.Option("--model", metavar="REL", help="The table or view built from it.")],
     key: Annotated[list[str], typer.Option("--key", metavar="COL", help="What identifies a row. Repeat for more.")],
@@ -39,8 +39,6 @@ def reconcile(
         bool, typer.Option("--repair", help="Merge the missing keys with dbt, and rebuild what is downstream.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="With --repair: only say what it would do.")] = False,
-    project: ProjectDir = HERE,
-    feed: _AnyFeed = None,
     as_json: AsJson = False,
 ) -> None:
     """Find the raw rows that a model lacks, say why, and repair them.
@@ -60,16 +58,15 @@ def reconcile(
     comparison = Comparison(raw, model, _listed(key), event_time, loaded_at, _listed(model_key), where, timezone)
     if repairing:
         from partition_gate_dagster.late_rows.repair import repair
-        from partition_gate_dagster.project.project import Project
 
-        done = repair(Project(project), comparison, dry_run=dry_run, keys_to=keys_to, progress=progress_printer())
+        done = repair(place.open(), comparison, dry_run=dry_run, keys_to=keys_to, progress=progress_printer())
         if as_json:
             print_json(done.document())
         else:
             print_reconciliation(done.before)
             print_repair(done)
         raise typer.Exit(done.exit_code)
-    with Database(read_profile(project.expanduser().resolve())) as db:
+    with Database(read_profile(place.project.expanduser().resolve(), place.target, place.profiles_dir)) as db:
         result = compare(db, comparison, keys_to)
     if as_json:
         print_json(result.document())
@@ -81,13 +78,13 @@ def reconcile(
     raise typer.Exit(result.exit_code)
 
 
+@with_place
 def audit_incrementals(
+    place: Place,
     dialect: Annotated[
         str | None, typer.Option("--dialect", metavar="NAME", help="The SQL dialect, if not the profile's.")
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a model is unknown.")] = False,
-    project: ProjectDir = HERE,
-    feed: _AnyFeed = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge whether each incremental model's filter can lose late rows.
@@ -98,7 +95,7 @@ def audit_incrementals(
     """
     from partition_gate_dagster.incremental_audit.models import audit_project
 
-    audits = audit_project(project, dialect)
+    audits = audit_project(place.project, dialect, place.target, place.profiles_dir)
     if as_json:
         print_json({"models": [asdict(audit) for audit in audits]})
     else:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from partition_gate_dagster.cli.options import HERE, AsJson, FeedName, OneDate, Place, ProjectDir, Tenants
+from partition_gate_dagster.cli.options import AsJson, OneDate, Place, Tenants, with_place
 from partition_gate_dagster.cli.terminal import plain, print_json, print_table, say
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.text import counted, printable
@@ -38,7 +38,9 @@ Thousands = Annotated[str | None, _option("--thousands", "MARK", "What groups th
 UnloadHeader = Annotated[bool, typer.Option("--unload-header", help="Redshift unloaded with HEADER.")]
 
 
+@with_place
 def read(
+    place: Place,
     context: typer.Context,
     file: File,
     batch: InBatch = None,
@@ -52,8 +54,6 @@ def read(
     date_format: DateFormat = None,
     thousands: Thousands = None,
     unload_header: UnloadHeader = False,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Parse a producer's manifest file and print it. Needs no project and no database.
@@ -75,7 +75,9 @@ def read(
     say(f"{counted(len(manifest), 'partition')}, {counted(sum(manifest.columns[COUNT]), 'row')}.")
 
 
+@with_place
 def load(
+    place: Place,
     context: typer.Context,
     file: File,
     batch: InBatch = None,
@@ -89,8 +91,6 @@ def load(
     date_format: DateFormat = None,
     thousands: Thousands = None,
     unload_header: UnloadHeader = False,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a producer's manifest file into the feed's manifest table, all or nothing.
@@ -102,11 +102,10 @@ def load(
     from partition_gate_dagster.ledger.database import Database
     from partition_gate_dagster.manifests.loading import load_manifest
     from partition_gate_dagster.manifests.reader import read_manifest
-    from partition_gate_dagster.project.project import Project
 
-    opened = Project(project)
+    opened = place.open()
     manifest = read_manifest(file, _read_options(context), _note)
-    chosen = opened.feed(feed)
+    chosen = opened.feed(place.feed)
     with Database(opened.profile) as db:
         loaded = load_manifest(db, chosen, manifest)
     if as_json:
@@ -120,10 +119,12 @@ def load(
         what = counted(len(written), "batch") if written[1:] else f"batch {first.batch_id} ({first.manifest_revision})"
         partitions = counted(sum(one.partitions for one in written), "partition")
         say(f"Loaded {partitions} of {what} into {chosen.manifest.label}.")
-        say("Next: ", plain(Place(project, feed).command("run"), "bold"))
+        say("Next: ", plain(place.command("run"), "bold"))
 
 
+@with_place
 def complete(
+    place: Place,
     context: typer.Context,
     tenants: Tenants = None,
     day: OneDate = None,
@@ -137,8 +138,6 @@ def complete(
     ] = False,
     columns: Columns = None,
     date_format: DateFormat = None,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Record that the producer has finished a partition.
@@ -152,7 +151,6 @@ def complete(
     from partition_gate_dagster.manifests.control_tables import writable_columns
     from partition_gate_dagster.manifests.declared import note_other_revisions, with_declared_counts
     from partition_gate_dagster.manifests.markers import read_markers
-    from partition_gate_dagster.project.project import Project
 
     if markers is None and not (tenants and day):
         raise UsageError("Name the partition with --tenant and --date, or a folder with --markers.")
@@ -160,14 +158,14 @@ def complete(
         raise UsageError("--markers goes with one --tenant at most, and with neither --rows nor --unfinished.")
     if rows_from_manifest and markers is None:
         raise UsageError("--rows-from-manifest goes with --markers.")
-    opened = Project(project)
+    opened = place.open()
     if markers is not None:
         given = [f"tenant_id={tenant}" for tenant in tenants or ()] + [f"business_date={day}"] * bool(day)
         completions = read_markers(markers, _read_options(context, given), _note)
     else:
         assert tenants and day
         completions = [Completion(tenant, day, batch, revision, rows, not unfinished) for tenant in tenants]
-    chosen = opened.feed(feed)
+    chosen = opened.feed(place.feed)
     if chosen.settings.batch is None:
         completions = [replace(one, batch_id=one.business_date.isoformat()) for one in completions]
     with Database(opened.profile) as db:

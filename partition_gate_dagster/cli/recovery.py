@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from partition_gate_dagster.cli.options import HERE, AsJson, Batches, FeedName, Place, ProjectDir, Tenants
+from partition_gate_dagster.cli.options import AsJson, Batches, Place, Tenants, with_place
 from partition_gate_dagster.cli.terminal import plain, print_json, print_table, progress_printer, say
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.text import counted, printable
@@ -28,12 +28,12 @@ _COLUMNS = {
 }
 
 
+@with_place
 def missing(
+    place: Place,
     batch: Batches = None,
     tenant: Tenants = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, to send to a producer.")] = False,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """List what to ask of whom: every failing partition, as it was last judged.
@@ -42,11 +42,10 @@ def missing(
     """
     from partition_gate_dagster.ledger.gaps import gaps_of
     from partition_gate_dagster.ledger.open_ledger import reading
-    from partition_gate_dagster.project.project import Project
 
     if as_csv and as_json:
         raise UsageError("Choose one of --csv and --json.")
-    with reading(Project(project), feed) as (db, recorded):
+    with reading(place.open(), place.feed) as (db, recorded):
         gaps = gaps_of(db, recorded.name, recorded.settings)
     gaps = [gap for gap in gaps if (not batch or gap.batch_id in batch) and (not tenant or gap.tenant_id in tenant)]
     if as_csv:
@@ -55,15 +54,15 @@ def missing(
         writer.writerows([_inert(value) for value in _row(gap, "true", "false")] for gap in gaps)
     elif _print_gaps(gaps, as_json, "Nothing is missing."):
         say()
-        say("Next: ", plain(Place(project, feed).command("recover" if recorded.settings["loader"] else "run"), "bold"))
+        say("Next: ", plain(place.command("recover" if recorded.settings["loader"] else "run"), "bold"))
 
 
+@with_place
 def recover(
+    place: Place,
     batch: Batches = None,
     tenant: Tenants = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would be loaded, and change nothing.")] = False,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Call the feed's loader for exactly the failing partitions, and judge their batches again.
@@ -73,17 +72,16 @@ def recover(
     from partition_gate_dagster.alerts import send_alerts
     from partition_gate_dagster.cli.gating import finish
     from partition_gate_dagster.operations import recover as recovery
-    from partition_gate_dagster.project.project import Project
 
-    progress, opened = progress_printer(), Project(project)
-    chosen, wanted = opened.feed(feed), recovery.among(batch or (), tenant or ())
+    progress, opened = progress_printer(), place.open()
+    chosen, wanted = opened.feed(place.feed), recovery.among(batch or (), tenant or ())
     loader = chosen.settings.loader
     if loader is None:
         progress(f"Feed {chosen.name} has no `loader`, so a recovery only judges its failing batches again")
     if not dry_run:
         report = recovery.recover(opened, chosen, wanted, progress)
         send_alerts(opened, chosen, progress)
-        finish(report, Place(project, feed), as_json)
+        finish(report, place, as_json)
     gaps = [gap for gap in recovery.open_gaps(opened, chosen, wanted) if gap.loadable]
     if _print_gaps(gaps, as_json, "Nothing would be loaded.") and loader:
         say()

@@ -1,5 +1,6 @@
 """The commands that show the ledger to people: `status` and `report`. Neither needs dbt."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,29 +9,27 @@ import typer
 from partition_gate_dagster.cli.alerts import alerts
 from partition_gate_dagster.cli.files import write_file
 from partition_gate_dagster.cli.options import (
-    HERE,
     AsJson,
-    FeedName,
     FromDate,
     OneDate,
     Place,
-    ProjectDir,
     Tenants,
     ToDate,
+    with_place,
 )
 from partition_gate_dagster.cli.terminal import print_json, say
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.text import counted
 
 
+@with_place
 def status(
+    place: Place,
     tenant: Tenants = None,
     business_date: OneDate = None,
     first: FromDate = None,
     last: ToDate = None,
     prometheus: Annotated[bool, typer.Option("--prometheus", help="Print gauges in Prometheus's text format.")] = False,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Show tenants against business dates, worst first; or explain one partition.
@@ -41,7 +40,6 @@ def status(
     """
     from partition_gate_dagster.cli.explanation import print_explanation
     from partition_gate_dagster.cli.overview import print_overview
-    from partition_gate_dagster.project.project import Project
     from partition_gate_dagster.reporting.prometheus import exposition
     from partition_gate_dagster.reporting.scope import Scope, one_moment, reading_feeds
     from partition_gate_dagster.reporting.status_document import status_document
@@ -51,7 +49,7 @@ def status(
     if prometheus and as_json:
         raise UsageError("Give --prometheus or --json, but not both.")
     scope = Scope(tuple(dict.fromkeys(tenant or ())), business_date or first, business_date or last)
-    with reading_feeds(Project(project), feed) as (db, feeds), one_moment(db):
+    with reading_feeds(place.open(), place.feed) as (db, feeds), one_moment(db):
         if prometheus:
             print(exposition(db, feeds, scope), end="")
         elif as_json:
@@ -60,19 +58,19 @@ def status(
             for recorded in feeds:
                 if recorded is not feeds[0]:
                     say()
-                place = Place(project, recorded.name if len(feeds) > 1 else feed)
-                (print_explanation if scope.is_one_partition else print_overview)(db, recorded, scope, place)
+                own = replace(place, feed=recorded.name) if len(feeds) > 1 else place
+                (print_explanation if scope.is_one_partition else print_overview)(db, recorded, scope, own)
 
 
+@with_place
 def report(
+    place: Place,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where to write. Default: FEED-report.html.")
     ] = None,
     tenant: Tenants = None,
     first: FromDate = None,
     last: ToDate = None,
-    project: ProjectDir = HERE,
-    feed: FeedName = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML file that shows a feed's deliveries, and needs no network or login.
@@ -82,12 +80,11 @@ def report(
     Example: partition-gate report --tenant tenant_c --from 2026-07-01 --output tenant_c.html
     """
     from partition_gate_dagster.ledger.open_ledger import reading
-    from partition_gate_dagster.project.project import Project
     from partition_gate_dagster.reporting.page import render_page
     from partition_gate_dagster.reporting.scope import Scope, one_moment
 
     scope = Scope(tuple(dict.fromkeys(tenant or ())), first, last)
-    with reading(Project(project), feed) as (db, recorded), one_moment(db):
+    with reading(place.open(), place.feed) as (db, recorded), one_moment(db):
         html, grid = render_page(db, recorded, scope)
     path = output or Path(f"{recorded.name}-report.html")
     write_file(path, html)

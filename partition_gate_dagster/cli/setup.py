@@ -1,12 +1,12 @@
 """The commands that set things up: `init`, `doctor` and `migrate`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from partition_gate_dagster.cli.options import HERE, AsJson, FeedName, Place, ProjectDir
+from partition_gate_dagster.cli.options import AsJson, Place, with_place
 from partition_gate_dagster.cli.terminal import plain, print_json, say
 from partition_gate_dagster.text import counted
 
@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 _STATUS_COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
 
 
+@with_place
 def init(
+    place: Place,
     directory: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The dbt project, new or not.")] = None,
     table: Annotated[
         str | None, typer.Option("--table", metavar="SCHEMA.TABLE", help="Also declare this table as a feed.")
@@ -28,13 +30,11 @@ def init(
     upgrade: Annotated[
         bool, typer.Option("--upgrade", help="Also bring the gate's own files up to date with this version.")
     ] = False,
-    project: ProjectDir = HERE,
-    feed: Annotated[
-        str | None, typer.Option("--feed", metavar="FEED", help="The new feed's name, or the one to create tables for.")
-    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add what a folder lacks to gate the feeds declared in its source YAML.
+
+    --feed names the feed that --table declares, or the one to create control tables for.
 
     Example: partition-gate init my_dbt_project --table landing.orders --create-control-tables
     """
@@ -42,16 +42,17 @@ def init(
     from partition_gate_dagster.onboarding.scaffold import init_project
     from partition_gate_dagster.project.project import choose_feed
 
-    directory = directory or project
+    place = replace(place, project=directory or place.project)
+    feed = place.feed
     if table is None:
-        done = init_project(directory, upgrade=upgrade)
+        done = init_project(place.project, place.target, place.profiles_dir, upgrade=upgrade)
     else:
-        done, feed = init_with_table(directory, table, feed, upgrade=upgrade)
+        done, feed = init_with_table(place.project, table, feed, place.target, place.profiles_dir, upgrade=upgrade)
     declared = {one.name: one for one in done.layout.feeds}
     feeds = [declared[choose_feed(feed, declared)]] if feed else list(declared.values())
     if not as_json:
         _print_files(done)
-    created = _create_control_tables(directory, [one.name for one in feeds]) if create else []
+    created = _create_control_tables(place, [one.name for one in feeds]) if create else []
     readers = {one.name: done.layout.direct_readers(one) for one in feeds}
     if as_json:
         files = {"written": done.written, "removed": done.removed, "outdated": done.outdated}
@@ -69,15 +70,14 @@ def init(
     if any(name.endswith("_census.sql") for name in done.written):
         _print_dagster_lines(done.layout.directory)
     say()
-    say("Next: ", plain(Place(directory, feed if len(declared) > 1 else None).command("doctor"), "bold"))
+    say("Next: ", plain(replace(place, feed=feed if len(declared) > 1 else None).command("doctor"), "bold"))
 
 
-def _create_control_tables(directory: Path, feeds: list[str]) -> list[str]:
+def _create_control_tables(place: Place, feeds: list[str]) -> list[str]:
     from partition_gate_dagster.ledger.database import Database
     from partition_gate_dagster.onboarding.control_tables import create_control_tables
-    from partition_gate_dagster.project.project import Project
 
-    project = Project(directory)
+    project = place.open()
     chosen = [project.feed(name) for name in feeds]
     with Database(project.profile) as db:
         return [name for feed in chosen for name in create_control_tables(db, feed)]
@@ -120,7 +120,8 @@ def _print_dagster_lines(directory: Path) -> None:
     say(f"  defs = dagster.Definitions.merge(defs, build_definitions({str(directory)!r}))")
 
 
-def doctor(project: ProjectDir = HERE, feed: FeedName = None, as_json: AsJson = False) -> None:
+@with_place
+def doctor(place: Place, as_json: AsJson = False) -> None:
     """Check the set-up, and give the fix for each fault.
 
     It looks at the connection, versions, privileges, tables and evidence store.
@@ -131,7 +132,7 @@ def doctor(project: ProjectDir = HERE, feed: FeedName = None, as_json: AsJson = 
     """
     from partition_gate_dagster.onboarding.doctor import examine
 
-    checks = examine(project, feed)
+    checks = examine(place.open(), place.feed)
     failures, warnings = (sum(check.status == status for check in checks) for status in ("fail", "warn"))
     if as_json:
         print_json({"ok": not failures, "checks": [asdict(check) for check in checks]})
@@ -149,17 +150,17 @@ def doctor(project: ProjectDir = HERE, feed: FeedName = None, as_json: AsJson = 
     raise typer.Exit(1 if failures else 0)
 
 
-def migrate(project: ProjectDir = HERE) -> None:
+@with_place
+def migrate(place: Place) -> None:
     """Create the ledger, or bring it up to date.
 
     Other commands do this themselves. It is for a ledger whose owner is not the role that runs the gate.
 
-    Example: DBT_TARGET=admin partition-gate migrate
+    Example: partition-gate migrate --target admin
     """
     from partition_gate_dagster.ledger.open_ledger import connect
-    from partition_gate_dagster.project.project import Project
 
-    with connect(Project(project)) as db:
+    with connect(place.open()) as db:
         say(f"The ledger in schema {db.profile.ledger_schema} is up to date.")
 
 

@@ -23,9 +23,11 @@ _SWITCH = re.compile(r"\{%[^%]*\b(is_incremental|var|env_var)\s*\(|[=<>]\s*'?\{\
 _ON_TARGET = re.compile(r"target\.name[\w.]* == (\w+)|(\w+) in target\.name")
 
 
-def audit_project(directory: Path, dialect: str | None = None) -> list[ModelAudit]:
+def audit_project(
+    directory: Path, dialect: str | None = None, target: str | None = None, profiles_dir: Path | None = None
+) -> list[ModelAudit]:
     """Judge the project's own incremental models. Those of its packages are read only to follow a column."""
-    files = read_project(directory)
+    files = read_project(directory, target, profiles_dir)
     renderer = Renderer(files)
     lineage = Lineage(renderer, dialects_for(dialect, files.adapter))
     audits = []

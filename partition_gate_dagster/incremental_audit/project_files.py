@@ -45,10 +45,10 @@ class ProjectFiles:
         return next((model for model in self.models if model.name == name), None)
 
 
-def read_project(directory: Path) -> ProjectFiles:
+def read_project(directory: Path, target: str | None = None, profiles_dir: Path | None = None) -> ProjectFiles:
     directory = directory.expanduser().resolve()
     project = read_project_file(directory)
-    files = ProjectFiles(str(project.get("name")), _adapter(directory, project))
+    files = ProjectFiles(str(project.get("name")), _adapter(directory, project, target, profiles_dir))
     variables = mapping(project, "vars")
     files.variables = {**variables, **mapping(variables, files.name)}
     _read_package(files, directory, project, project)
@@ -120,13 +120,13 @@ def _files(directory: Path, project: dict[str, Any], kind: str, *suffixes: str) 
         yield from ((folder, path) for path in files_in(folder, *suffixes))
 
 
-def _adapter(directory: Path, project: dict[str, Any]) -> str | None:
+def _adapter(directory: Path, project: dict[str, Any], target: str | None, profiles_dir: Path | None) -> str | None:
     """Read only the profile's `type`, so that its credentials need not be set."""
     with suppress(UsageError):
         name = dbt_setting("PROFILE") or setting(project.get("profile"))
-        profile = mapping(read_yaml(profiles_file(directory)), name)
+        profile = mapping(read_yaml(profiles_file(directory, profiles_dir)), name)
         outputs = mapping(profile, "outputs")
-        target = dbt_setting("TARGET") or setting(profile.get("target"))
+        target = target or dbt_setting("TARGET") or setting(profile.get("target"))
         output = mapping(outputs, target if target in outputs else next(iter(outputs), ""))
         return str(setting(output["type"])) if "type" in output else None
     return None

@@ -23,9 +23,8 @@ from partition_gate_dagster.project.project import Project
 _DBT_VERSIONS = ("1.10.", "1.11.")
 
 
-def examine(directory: Path, feed_name: str | None) -> list[Check]:
+def examine(project: Project, feed_name: str | None) -> list[Check]:
     """Check the named feed, or all. A failure hides only the checks that depend on it."""
-    project = Project(directory)
     checks = list(_software(project))
     feeds: list[Feed] = []
     try:

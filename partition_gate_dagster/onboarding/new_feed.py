@@ -20,14 +20,16 @@ from partition_gate_dagster.templates import identifier
 _UNSAFE = re.compile(r'\{[{%#]|["\x00-\x1f]')
 
 
-def init_with_table(directory: Path, table: str, name: str | None, *, upgrade: bool) -> tuple[Scaffolding, str]:
+def init_with_table(
+    directory: Path, table: str, name: str | None, target: str | None, profiles_dir: Path | None, *, upgrade: bool
+) -> tuple[Scaffolding, str]:
     """Write the table's declaration, unless it has one, and all else that `init` does. Return the feed's name too."""
     layout = Layout(directory)
-    with Database(_profile(layout)) as db:
+    with Database(_profile(layout, target, profiles_dir)) as db:
         schema, relation = _find(db, table)
         for feed in layout.feeds:
             if (feed.schema, feed.identifier) == (schema, relation) and name in (None, feed.name):
-                return init_project(directory, upgrade=upgrade), feed.name
+                return init_project(directory, target, profiles_dir, upgrade=upgrade), feed.name
         name = name or _feed_name(relation)
         path = layout.model_paths[0] / "partition_gate" / f"{name}_source.yml"
         if path.exists() or name in (feed.name for feed in layout.feeds):
@@ -36,7 +38,7 @@ def init_with_table(directory: Path, table: str, name: str | None, *, upgrade: b
         text = _declaration(db, layout, schema, relation, name)
     write_files({path: text})
     try:
-        done = init_project(directory, upgrade=upgrade)
+        done = init_project(directory, target, profiles_dir, upgrade=upgrade)
     except UsageError:
         path.unlink()
         raise
@@ -44,15 +46,16 @@ def init_with_table(directory: Path, table: str, name: str | None, *, upgrade: b
     return done, name
 
 
-def _profile(layout: Layout) -> Profile:
+def _profile(layout: Layout, target: str | None, profiles_dir: Path | None) -> Profile:
     """Return the profile that the project will have, without yet writing to it."""
-    if not (missing := project_files(layout)):
-        return read_profile(layout.directory)
+    if not (missing := project_files(layout, target, profiles_dir)):
+        return read_profile(layout.directory, target, profiles_dir)
     with tempfile.TemporaryDirectory(prefix="partition-gate-") as scratch:
         kept = [path for path in (layout.project_file, layout.directory / "profiles.yml") if path.exists()]
         files = {path: path.read_text(encoding="utf-8") for path in kept} | missing
         write_files({Path(scratch, path.name): text for path, text in files.items()})
-        profile = read_profile(Path(scratch))
+        is_new = any(path.name == "profiles.yml" for path in missing)
+        profile = read_profile(Path(scratch), target, None if is_new else profiles_dir)
         return replace(profile, directory=layout.directory) if profile.directory == Path(scratch) else profile
 
 

@@ -24,14 +24,16 @@ class Scaffolding:
     outdated: list[str] = field(default_factory=list)
 
 
-def init_project(directory: Path, *, upgrade: bool = False) -> Scaffolding:
+def init_project(
+    directory: Path, target: str | None = None, profiles_dir: Path | None = None, *, upgrade: bool = False
+) -> Scaffolding:
     """Write what is missing. With `upgrade`, also bring the gate's own files up to date."""
     layout = Layout(directory)
     result = Scaffolding(layout)
     # Everything is worked out first, so that an error leaves the folder as it was.
     gate_models.refuse_shared_names(layout.feeds)
     models = {path: text for feed in layout.feeds for path, text in gate_models.models_of(feed, layout).items()}
-    files = {**project_files(layout), **_packages_file(layout.directory)}
+    files = {**project_files(layout, target, profiles_dir), **_packages_file(layout.directory)}
     for path, wanted in models.items():
         if not path.exists():
             files[path] = wanted
@@ -61,7 +63,7 @@ def write_files(files: Mapping[Path, str]) -> None:
         raise UsageError(f"Cannot write {error.filename}: {error.strerror}.") from None
 
 
-def project_files(layout: Layout) -> dict[Path, str]:
+def project_files(layout: Layout, target: str | None, profiles_dir: Path | None) -> dict[Path, str]:
     """Return dbt_project.yml and profiles.yml, where the project lacks them."""
     files = {}
     name = re.sub(r"\W+", "_", layout.directory.name, flags=re.ASCII).strip("_").lower()
@@ -70,9 +72,10 @@ def project_files(layout: Layout) -> dict[Path, str]:
     if not layout.project_file.exists():
         files[layout.project_file] = file_text("dbt_project.yml", name=name)
     profile = rendered(layout.project.get("profile", name), layout.project_file)
-    beside, elsewhere = layout.directory / "profiles.yml", profiles_file(layout.directory)
-    if not beside.exists() and not (elsewhere.exists() and profile in read_yaml(elsewhere)):
-        files[beside] = file_text("profiles.yml", name=profile)
+    in_use = profiles_file(layout.directory, profiles_dir)
+    new = in_use if profiles_dir else layout.directory / "profiles.yml"
+    if not new.exists() and not (in_use.exists() and profile in read_yaml(in_use)):
+        files[new] = file_text("profiles.yml", name=profile, target=target or "default")
     return files
 
 
