@@ -35,6 +35,9 @@ def reconcile(
     keys_to: Annotated[
         Path | None, typer.Option("--keys-to", metavar="FILE", help="Write every missing key to this CSV file.")
     ] = None,
+    both_ways: Annotated[
+        bool, typer.Option("--both-ways", help="Also find the model's extra rows, and keys that it has twice.")
+    ] = False,
     repairing: Annotated[
         bool, typer.Option("--repair", help="Merge the missing keys with dbt, and rebuild what is downstream.")
     ] = False,
@@ -43,7 +46,7 @@ def reconcile(
 ) -> None:
     """Find the raw rows that a model lacks, say why, and repair them.
 
-    Exits 20 if rows are missing.
+    Exits 20 if rows are missing, or with --both-ways extra or repeated.
 
     Example: partition-gate reconcile --raw freight.shipment_events --model analytics.stg_shipment_events
     --key event_id --event-time event_timestamp --loaded-at _fivetran_synced
@@ -55,7 +58,9 @@ def reconcile(
 
     if dry_run and not repairing:
         raise UsageError("--dry-run goes with --repair. Without --repair nothing is changed.")
-    comparison = Comparison(raw, model, _listed(key), event_time, loaded_at, _listed(model_key), where, timezone)
+    comparison = Comparison(
+        raw, model, _listed(key), event_time, loaded_at, _listed(model_key), where, timezone, both_ways
+    )
     if repairing:
         from partition_gate_dagster.late_rows.repair import repair
 

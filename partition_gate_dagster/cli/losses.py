@@ -16,6 +16,29 @@ _STYLES = {"safe": "green", "unsafe": "bold red", "unknown": "magenta"}
 
 
 def print_reconciliation(result: "Reconciliation") -> None:
+    _print_missing(result)
+    if not (surplus := result.surplus):
+        return
+    if not result.has_surplus:
+        say(plain("No row is extra, and no key is there twice.", "bold green"))
+        return
+    say()
+    for rows, kind, meaning, keys in (
+        (surplus.extra_rows, "extra row", f"whose key is not among those of {result.raw}", surplus.sample_extra_keys),
+        (surplus.duplicate_rows, "duplicate row", "beyond the first of each key", surplus.sample_duplicate_keys),
+    ):
+        if rows:
+            say(plain(f"{result.model} has {counted(rows, kind)}", "bold red"), f", {meaning}.")
+            _print_keys(result, keys)
+    say("A full refresh removes those that the model's own SQL would not select again.")
+
+
+def _print_keys(result: "Reconciliation", keys: list[list[str | None]]) -> None:
+    samples = ("/".join("NULL" if part is None else part for part in key) for key in keys)
+    say(f"  sample keys  {'/'.join(result.key)}: {', '.join(samples)}")
+
+
+def _print_missing(result: "Reconciliation") -> None:
     if not result.missing_rows:
         say(plain("No row is missing: ", "bold green"), result.diagnosis)
         return
@@ -39,8 +62,7 @@ def print_reconciliation(result: "Reconciliation") -> None:
             say(f"  {label:<12} {first} to {last}")
     if result.lateness_seconds:
         say("  lateness     ", ", ".join(f"{name} {_span(late)}" for name, late in result.lateness_seconds.items()))
-    samples = ("/".join("NULL" if part is None else part for part in key) for key in result.sample_keys)
-    say(f"  sample keys  {'/'.join(result.key)}: {', '.join(samples)}")
+    _print_keys(result, result.sample_keys)
     say()
     say(result.diagnosis)
 

@@ -25,6 +25,7 @@ class Comparison:
     model_key: tuple[str, ...] = ()
     where: str | None = None
     timezone: str = "UTC"
+    both_ways: bool = False
 
 
 @dataclass(frozen=True)

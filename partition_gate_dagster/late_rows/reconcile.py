@@ -31,6 +31,16 @@ class DateCount:
 
 
 @dataclass(frozen=True)
+class Surplus:
+    """What the model should not hold: rows whose key the raw table lacks, and each row of a key after its first."""
+
+    extra_rows: int
+    duplicate_rows: int
+    sample_extra_keys: list[list[str | None]]
+    sample_duplicate_keys: list[list[str | None]]
+
+
+@dataclass(frozen=True)
 class Reconciliation:
     raw: str
     model: str
@@ -46,6 +56,12 @@ class Reconciliation:
     # Other missing rows, loaded after everything that the model holds.
     after_last_run: int
     null_keys: int
+    # None unless the comparison goes both ways.
+    surplus: Surplus | None = None
+
+    @property
+    def has_surplus(self) -> bool:
+        return bool(self.surplus and (self.surplus.extra_rows or self.surplus.duplicate_rows))
 
     @property
     def unexplained(self) -> int:
@@ -57,7 +73,7 @@ class Reconciliation:
 
     @property
     def exit_code(self) -> int:
-        return 20 if self.missing_rows else 0
+        return 20 if self.missing_rows or self.has_surplus else 0
 
     @property
     def diagnosis(self) -> str:
@@ -87,8 +103,11 @@ class Reconciliation:
         return " ".join(sentences)
 
     def document(self) -> dict[str, Any]:
+        fields = asdict(self)
+        surplus = fields.pop("surplus") or {}
         return {
-            **asdict(self),
+            **fields,
+            **surplus,
             "fits_event_time_watermark": self.fits_event_time_watermark,
             "diagnosis": self.diagnosis,
         }
@@ -103,6 +122,8 @@ def reconcile(db: Database, comparison: Comparison, keys_to: Path | None = None)
             _export(db, pair, keys_to)
         (row,) = db.rows("late_rows/reconcile", pair=pair, samples=SAMPLES)
         by_date = _with_raw_rows(db, pair, row.pop("by_date"), row.pop("span"))
+        if comparison.both_ways:
+            row["surplus"] = Surplus(**db.rows("late_rows/surplus", pair=pair, samples=SAMPLES)[0])
     lateness = dict(zip(_PERCENTILES, row.pop("lateness") or (), strict=False))
     return Reconciliation(
         raw=pair.raw.label,

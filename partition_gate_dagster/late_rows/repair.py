@@ -64,7 +64,8 @@ def repair(
             progress("Reconciling")
             before = reconcile(db, comparison, keys_to)
             if not before.missing_rows:
-                return Repair("nothing_missing", "There is nothing to repair.", before)
+                message = "A repair only adds missing rows." if before.has_surplus else "There is nothing to repair."
+                return Repair("nothing_missing", message, before)
             progress("Reading the dbt project")
             graph = _parse(project)
             node = _model_of(graph, model.schema, model.name)

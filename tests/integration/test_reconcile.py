@@ -72,6 +72,32 @@ def test_repeated_deliveries_and_extra_rows_are_not_losses(events):
     assert events.column("select to_regnamespace('analytics_partition_gate')") == [None]
 
 
+def test_both_ways_finds_extra_rows_and_repeated_keys(events):
+    def surplus(**flags):
+        done = reconcile(events, "--both-ways", "--json", **flags)
+        return done.exit_code, *(done.json[name] for name in ("missing_rows", "extra_rows", "duplicate_rows"))
+
+    events.sql("insert into events select * from events; alter table kept alter id type text")
+    assert surplus() == (0, 0, 0, 0)
+    events.sql("insert into kept select kept.* from kept, generate_series(1, 2) where id = '7'")
+    assert surplus() == (20, 0, 0, 2)
+    events.sql("delete from events where id = 3; update events set kind = 'deleted' where id = 4")
+    assert surplus() == (20, 0, 1, 2)
+    assert surplus(where="kind <> 'deleted'") == (20, 0, 2, 2)
+    events.sql("insert into kept (id, kind) values (null, 'ok'), (null, 'ok')" + ";" + LATE)
+    assert surplus(key="id,kind") == (20, 4, 4, 3)
+    events.sql("insert into events values (null, 'ok', now(), now())")
+    assert surplus() == (20, 3, 1, 3)
+
+    report = reconcile(events, "--both-ways", "--json").json
+    assert (report["sample_extra_keys"], report["sample_duplicate_keys"]) == ([["3"]], [["7"], [None]])
+    shown = reconcile(events, "--both-ways").stdout
+    assert all(words in shown for words in ("lacks 3 rows", "has 1 extra row", "has 3 duplicate rows", "id: 7, NULL"))
+    one_way = reconcile(events, "--json").json
+    assert one_way.items() < report.items()
+    assert not one_way.keys() & {"extra_rows", "duplicate_rows", "surplus"}
+
+
 def test_rows_that_arrived_behind_later_events_fit_a_watermark(events, tmp_path):
     events.sql(LATE + LATE)
     done = reconcile(events, "--json", keys_to=tmp_path / "keys.csv")
