@@ -1,17 +1,14 @@
 """`doctor`: finds what would stop or weaken the gate, before a run does. It changes nothing in the warehouse."""
 
-import tempfile
-import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.evidence.store import bundle_location
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.migrate import MIGRATIONS, OLDEST_POSTGRESQL, ledger_exists
 from partition_gate_dagster.onboarding.checks import Check, failed
+from partition_gate_dagster.onboarding.evidence_check import check_evidence_store
 from partition_gate_dagster.onboarding.privileges import check_privileges
 from partition_gate_dagster.onboarding.table_checks import check_tables
 from partition_gate_dagster.project import dbt_package
@@ -25,7 +22,7 @@ _DBT_VERSIONS = ("1.10.", "1.11.")
 
 def examine(project: Project, feed_name: str | None) -> list[Check]:
     """Check the named feed, or all. A failure hides only the checks that depend on it."""
-    checks = list(_software(project))
+    checks = [*_software(project), *_password(project)]
     feeds: list[Feed] = []
     try:
         feeds = list(project.feeds.values()) if project.feeds and not feed_name else [project.feed(feed_name)]
@@ -58,6 +55,12 @@ def _software(project: Project) -> Iterator[Check]:
         yield failed("dbt package", error)
 
 
+def _password(project: Project) -> Iterator[Check]:
+    if "env_var(" in project.profile.parameters.get("password", ""):
+        detail = "The password's Jinja cannot be evaluated, so dbt and the gate send it as it is written."
+        yield Check("profile", "warn", detail, "Set the environment variable that it names.")
+
+
 def _server(db: Database) -> Iterator[Check]:
     server = db.rows("ledger/server")[0]
     reached = f"{db.profile.address}, PostgreSQL {server['version'].split()[0]}"
@@ -65,12 +68,22 @@ def _server(db: Database) -> Iterator[Check]:
         yield Check("connection", "fail", f"{reached}.", f"Use PostgreSQL {OLDEST_POSTGRESQL} or later.")
     elif db.value("onboarding/is_read_only"):
         yield Check("connection", "fail", f"{reached}, is read-only.", "Connect to the primary, as a role that writes.")
+    elif _shares_sessions(db):
+        detail = f"{reached}, is behind a transaction pooler, so two gates could hold the same lock."
+        yield Check("connection", "fail", detail, "Connect to PostgreSQL's own port, or to a pool in session mode.")
     else:
         yield Check("connection", "ok", f"{reached}.")
     # A ledger that the role may not read is named under privileges.
     with suppress(GateError):
         if ledger_exists(db) and set(db.column("ledger/list_migrations")) - set(MIGRATIONS):
             yield Check("ledger", "fail", "A newer Partition Gate has written it.", "Upgrade this installation.")
+
+
+def _shares_sessions(db: Database) -> bool:
+    """A pooler hands out the session that was used last, or the next in turn. Asking in this order shows both."""
+    with Database(db.profile) as other:
+        first, again, others, last = (each.value("onboarding/session_id") for each in (db, db, other, db))
+    return not first == again == last != others
 
 
 def _warehouse(db: Database, feed: Feed) -> list[Check]:
@@ -91,25 +104,4 @@ def _settings(project: Project, feed: Feed) -> Iterator[Check]:
         yield Check("due_every", "ok", f"A batch is due every {feed.settings.as_json()['due_every']}.")
     for departure in departures(project, feed, rules_of(project, feed)):
         yield failed("baseline", GateError(departure))
-    yield _evidence(bundle_location(project.directory, feed.settings.evidence, feed.name, "").rstrip("/"), feed)
-
-
-def _evidence(folder: str, feed: Feed) -> Check:
-    try:
-        if "://" in folder:
-            from upath import UPath
-
-            probe = UPath(folder) / f".doctor-{uuid.uuid4().hex}"
-            probe.write_bytes(b"")
-            # A store that keeps evidence safe may well forbid deleting.
-            with suppress(Exception):
-                probe.unlink()
-        else:
-            tempfile.TemporaryFile(
-                dir=next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
-            ).close()
-    except Exception as error:  # each file system has errors of its own
-        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        fix = f"Let this user write there, or set partition_gate.evidence in {feed.file}."
-        return Check("evidence", "fail", f"Cannot write to {folder}: {cause.rstrip('.')}.", fix)
-    return Check("evidence", "ok", f"{folder} can be written.")
+    yield check_evidence_store(project, feed)

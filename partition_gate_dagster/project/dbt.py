@@ -10,12 +10,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.project.profile import Profile
+
+if TYPE_CHECKING:
+    from partition_gate_dagster.project.profile import Profile
 
 # dbt's own Manifest, which has nothing to do with a producer's. It is typed loosely: dbt publishes no types for it.
 DbtGraph = Any
@@ -58,7 +60,7 @@ class Invocation:
 
 
 class Dbt:
-    def __init__(self, project_dir: Path, profile: Profile) -> None:
+    def __init__(self, project_dir: Path, profile: "Profile") -> None:
         self.project_dir = project_dir
         self.profile = profile
 
@@ -104,6 +106,19 @@ class Dbt:
         else:
             with lock:
                 yield cache
+
+
+def render_profile_value(key: str, value: str) -> Any:
+    """Evaluate one value of a profile with all that dbt offers there."""
+    with _one_at_a_time, _collector_paused():
+        from dbt.config.renderer import ProfileRenderer
+        from dbt_common.context import set_invocation_context
+
+        set_invocation_context(os.environ)
+        try:
+            return ProfileRenderer({}).render_value(value, (key,))
+        except Exception as error:  # an expression can raise anything
+            raise UsageError(summary(error.__cause__ or error)) from None
 
 
 def summary(message: object) -> str:

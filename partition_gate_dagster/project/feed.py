@@ -1,5 +1,6 @@
 """A feed, as dbt's parsed graph declares it."""
 
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -152,4 +153,10 @@ def _own_model(graph: DbtGraph, name: str, materialization: str, parents: set[st
 
 def _node(node: Any) -> Node:
     materialized = getattr(node.config, "materialized", None)
-    return Node(node.unique_id, node.name, Sql(node.relation_name), node.schema, node.identifier, materialized)
+    *_, schema, name = map(_in_catalog, re.findall(r'"(?:[^"]|"")*"|[^.]+', node.relation_name))
+    return Node(node.unique_id, node.name, Sql(node.relation_name), schema, name, materialized)
+
+
+def _in_catalog(written: str) -> str:
+    """With dbt's `quoting` off, a name reaches the database bare, and its ASCII letters are folded to lower case."""
+    return written[1:-1].replace('""', '"') if written.startswith('"') else written.encode().lower().decode()

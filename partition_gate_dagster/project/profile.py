@@ -1,17 +1,26 @@
 """Reads a dbt project's connection the way dbt does, for commands that must start without dbt."""
 
 import os
+import re
+from ast import literal_eval
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import yaml
 from jinja2 import StrictUndefined, TemplateError
+from jinja2.nativetypes import NativeCodeGenerator
 from jinja2.sandbox import SandboxedEnvironment
 
 from partition_gate_dagster.errors import UsageError, suggest
+from partition_gate_dagster.project.dbt import render_profile_value
 
-_PASSED_TO_LIBPQ = ("host", "port", "user", "keepalives_idle", "sslmode", "sslcert", "sslkey", "sslrootcert")
+_ALIASES = {"database": "dbname", "pass": "password"}
+_PASSED_TO_LIBPQ = ("host", "port", "user", "dbname", "password", "sslcert", "sslkey", "sslrootcert")
+# libpq refuses 0 or an empty string for these, which to dbt mean "not set".
+_PASSED_UNLESS_EMPTY = ("keepalives_idle", "sslmode")
 _LEDGER_SUFFIX = "_partition_gate"
 MAX_NAME_BYTES = 63
 
@@ -42,20 +51,28 @@ def read_yaml(path: Path) -> dict[str, Any]:
         document = yaml.load(path.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        # The parser's own message quotes the line, which in a profile may be the password.
+    except (yaml.YAMLError, ValueError, KeyError) as error:  # the last two for a date, number or boolean that is none
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
-        raise UsageError(f"{path}{where} is not valid YAML: {getattr(error, 'problem', 'unreadable text')}.") from None
+        # The parser's words may quote a value, which in a profile may be the password.
+        if path.name == "profiles.yml":
+            problem = "look for a wrong indent, or for a value, such as a password, that needs quotes"
+        else:
+            problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise UsageError(f"{path}{where} is not valid YAML: {problem}.") from None
     if document is not None and not isinstance(document, dict):
         raise UsageError(f"{path} must hold keys and values.")
     return document or {}
 
 
+class _VariableNotSet(TemplateError):
+    pass
+
+
 def _env_var(var: str, default: object = None) -> object:
     value = os.environ.get(var, default)
     if value is None:
-        raise TemplateError(f"the environment variable {var} is not set")
+        raise _VariableNotSet(f"the environment variable {var} is not set")
     return value
 
 
@@ -65,21 +82,58 @@ def _var(name: str, default: object = None) -> object:
     return default
 
 
-_jinja = SandboxedEnvironment(undefined=StrictUndefined)
+def _literal(value: object) -> object:
+    try:
+        return literal_eval(str(value))
+    except (ValueError, SyntaxError):
+        return value
+
+
+class _Jinja(SandboxedEnvironment):
+    """As in dbt, a template that is one expression keeps that expression's type."""
+
+    code_generator_class = NativeCodeGenerator
+
+    @staticmethod
+    def concat(parts: Iterable[object]) -> object:  # type: ignore[override]
+        listed = list(parts)
+        return (
+            listed[0] if len(listed) == 1 and not isinstance(listed[0], StrictUndefined) else "".join(map(str, listed))
+        )
+
+
+_jinja = _Jinja(undefined=StrictUndefined)
 _jinja.globals.update(env_var=_env_var, var=_var)
-_jinja.filters.update(dict.fromkeys(("as_number", "as_bool", "as_text", "as_native"), lambda value: value))
+_jinja.filters.update(as_number=_literal, as_bool=_literal, as_native=_literal, as_text=str)
 
 
 def rendered(value: Any, path: Path) -> Any:
-    """Evaluate the Jinja that dbt allows in a project's and a profile's values."""
+    """Evaluate `env_var` and plain Jinja in a value of a project's file."""
     if not isinstance(value, str) or not any(opening in value for opening in ("{{", "{%", "{#")):
         return value
     try:
-        return _jinja.from_string(value).render()
+        return str(_jinja.from_string(value).render())
     except TemplateError as error:
         raise UsageError(f"{path}: {error.message}.") from None
     except (TypeError, ArithmeticError) as error:
         raise UsageError(f"{path}: {error}.") from None
+
+
+def _profile_value(key: str, value: Any, where: object) -> Any:
+    """Evaluate a value as dbt does. Importing dbt takes seconds, so it is asked only for what plain Jinja cannot do."""
+    if not isinstance(value, str):
+        return value.isoformat() if isinstance(value, date) else value
+    try:
+        return _jinja.from_string(value).render()
+    except Exception as error:  # an expression can raise anything
+        # dbt takes a password that it cannot evaluate as it is written.
+        if isinstance(error, _VariableNotSet) and key != "password":
+            raise UsageError(f"{where}: {error.message}.") from None
+    try:
+        return render_profile_value(key, value)
+    except UsageError as error:
+        cause = "Name it `password`, which dbt then takes as it is written." if key == "pass" else error
+        raise UsageError(f"{where}: the Jinja in `{key}` cannot be evaluated. {cause}") from None
 
 
 def dbt_setting(name: str) -> str | None:
@@ -106,39 +160,51 @@ def profiles_file(project_dir: Path, profiles_dir: Path | None = None) -> Path:
 
 def read_profile(project_dir: Path, target: str | None = None, profiles_dir: Path | None = None) -> Profile:
     project_file = read_project_file(project_dir)
-    name = dbt_setting("PROFILE") or rendered(project_file.get("profile"), project_dir / "dbt_project.yml")
+    name = dbt_setting("PROFILE") or _profile_value(
+        "profile", project_file.get("profile"), project_dir / "dbt_project.yml"
+    )
     path = profiles_file(project_dir, profiles_dir)
     if not path.is_file():
         raise UsageError(
-            f"There is no dbt profile at {path}. Set DBT_PROFILES_DIR, or write one with `partition-gate init`."
+            f"There is no dbt profile at {path}. Give --profiles-dir, or write one with `partition-gate init`."
         )
     profile = _section(read_yaml(path), name, f"{path} has no profile")
-    target = target or dbt_setting("TARGET") or rendered(profile.get("target", "default"), path)
-    written = _section(profile.get("outputs") or {}, target, f"{path}: profile `{name}` has no target")
-    output = {key: rendered(value, path) for key, value in written.items()}
+    target = target or dbt_setting("TARGET") or _profile_value("target", profile.get("target", "default"), path)
+    written = _section(profile.get("outputs"), target, f"{path}: profile `{name}` has no target")
     where = f"{path}, profile `{name}`, target `{target}`"
+    output = {_ALIASES.get(key, key): _profile_value(key, value, where) for key, value in written.items()}
     if output.get("type") != "postgres":
         raise UsageError(f"{where}: the gate needs `type: postgres`, not `{output.get('type')}`.")
-    output.setdefault("dbname", output.get("database"))
     if missing := [key for key in ("host", "port", "user", "dbname", "schema") if output.get(key) is None]:
         raise UsageError(f"{where} lacks {', '.join(missing)}.")
+    _refuse_what_would_show_a_password(output, where)
     if len(f"{output['schema']}{_LEDGER_SUFFIX}".encode()) > MAX_NAME_BYTES:
         raise UsageError(f"{where}: the schema's name is too long to take the ledger's suffix `{_LEDGER_SUFFIX}`.")
     return Profile(path.parent, name, target, str(output["schema"]), output.get("role"), _parameters(output))
 
 
-def _section(sections: dict[str, Any], name: str, complaint: str) -> dict[str, Any]:
-    section = sections.get(name)
+def _section(sections: object, name: str, complaint: str) -> dict[str, Any]:
+    known = {str(key): value for key, value in sections.items()} if isinstance(sections, dict) else {}
+    section = known.get(str(name))
     if not isinstance(section, dict):
-        raise UsageError(f"{complaint} `{name}`. {suggest(name, map(str, sections))}")
+        others = [key for key, value in known.items() if isinstance(value, dict)]
+        raise UsageError(f"{complaint} `{name}`. {suggest(name, others)}")
     return section
+
+
+def _refuse_what_would_show_a_password(output: dict[str, Any], where: str) -> None:
+    """dbt quotes a value of the wrong type in its error, and libpq a host, user or database that it cannot reach."""
+    if not isinstance(output.get("password"), str | None):
+        raise UsageError(f"{where}: the password must be text. Put it in quotes, with no `as_number` or `int`.")
+    for key in ("host", "port", "user", "dbname"):
+        if re.search(r"://|\bpass(word)?\s*[:=]", str(output[key])):
+            raise UsageError(f"{where}: `{key}` holds a URL or a password. Give each part under its own key.")
 
 
 def _parameters(output: dict[str, Any]) -> dict[str, Any]:
     parameters = {key: output[key] for key in _PASSED_TO_LIBPQ if output.get(key) is not None}
-    parameters["dbname"] = output["dbname"]
-    parameters["password"] = output.get("password", output.get("pass"))
+    parameters |= {key: output[key] for key in _PASSED_UNLESS_EMPTY if output.get(key)}
     parameters["connect_timeout"] = output.get("connect_timeout", 10)
     if search_path := output.get("search_path"):
-        parameters["options"] = "-c search_path=" + search_path.replace(" ", "\\ ")
+        parameters["options"] = "-c search_path=" + str(search_path).replace(" ", "\\ ")
     return parameters

@@ -3,11 +3,12 @@
 import os
 import re
 
+import pytest
 import yaml
 
 from partition_gate_dagster.onboarding import table_checks
 from tests.support.lab import feed_table
-from tests.support.programs import free_port
+from tests.support.programs import free_port, pgbouncer
 
 
 def faults(lab, exit_code):
@@ -73,3 +74,20 @@ def test_what_stops_the_gate_is_a_failure_and_hides_no_other(lab, monkeypatch):
     lab.write("vendor/partition_gate/macros/old.sql", "")
     monkeypatch.setenv("PGPORT", str(free_port()))
     assert failures().keys() == {"dbt package", "connection", "evidence"}
+
+
+@pytest.mark.parametrize(("mode", "status"), [("transaction", "fail"), ("session", "ok")])
+def test_a_transaction_pooler_is_a_failure(lab, monkeypatch, mode, status):
+    with pgbouncer(mode) as port:
+        monkeypatch.setenv("PGPORT", str(port))
+        done = lab.cli("doctor", "--json")
+    [check] = [check for check in done.json["checks"] if check["name"] == "connection"]
+    assert (check["status"], done.json["ok"]) == (status, mode == "session")
+    assert ("transaction pooler" in check["detail"]) == (mode == "transaction")
+
+
+def test_a_password_whose_variable_is_not_set_is_explained(lab):
+    profile = (lab.directory / "profiles.yml").read_text()
+    lab.write("profiles.yml", profile.replace("'PGPASSWORD', ''", "'NOWHERE'"))
+    assert {"profile", "connection"} <= {check["name"] for check in faults(lab, 1)}
+    assert not list(lab.directory.glob(".doctor*"))

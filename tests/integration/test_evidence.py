@@ -114,6 +114,14 @@ def test_bundles_go_to_s3_and_nothing_is_published_while_they_cannot(lab, monkey
         assert lab.cli("verify", bundle, "--against-ledger").exit_code == 0
         s3fs.S3FileSystem().pipe(f"{bundle}/findings.jsonl", b"{}")
         assert "findings.jsonl was altered" in lab.cli("verify", bundle).stdout
+
+        assert "s3://audit/gate/source_events can be written and read" in lab.cli("doctor").stdout
+        deny = {"Effect": "Deny", "Principal": "*", "Action": "s3:GetObject", "Resource": "arn:aws:s3:::audit/*"}
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [deny]})
+        s3fs.S3FileSystem().call_s3("put_bucket_policy", Bucket="audit", Policy=policy)
+        examined = lab.cli("doctor")
+        assert examined.exit_code == 1
+        assert "Cannot read the bundle s3://audit/gate/source_events/" in examined.stdout
     finally:
         server.stop()
         s3fs.S3FileSystem.clear_instance_cache()

@@ -2,7 +2,6 @@
 
 import pytest
 
-from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.project.profile import read_profile
 
@@ -54,21 +53,14 @@ def test_the_gate_and_dbt_reach_the_same_place_as_the_same_role(lab, postgres, t
     assert profile.schema == ("prod" if variable else "dev_GATE")
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "said"),
-    [
-        ("my_project:", "my_projects:", "has no profile `my_project`. Did you mean `my_projects`?"),
-        ("type: postgres", "type: snowflake", "needs `type: postgres`, not `snowflake`"),
-        ("PGHOST", "NOWHERE", "the environment variable NOWHERE is not set"),
-        ("| as_number", "+ 1", "can only concatenate"),
-        ("user:", "username:", "lacks user"),
-        ("type: postgres", "password: [hunter2", "is not valid YAML"),
-    ],
-)
-def test_a_wrong_profile_is_named_and_never_quoted(lab, monkeypatch, old, new, said):
-    monkeypatch.setenv("DBT_ENV_SECRET_PASSWORD", "hunter2")
-    lab.write("profiles.yml", PROFILES.replace(old, new))
-    with pytest.raises(UsageError) as refused:
-        read_profile(lab.directory)
-    assert said in str(refused.value)
-    assert "hunter2" not in str(refused.value)
+def test_names_that_dbt_leaves_unquoted_are_found_in_lower_case(lab):
+    project = (lab.directory / "dbt_project.yml").read_text()
+    lab.write("dbt_project.yml", project + "quoting: {database: false, schema: false, identifier: false}\n")
+    profile = (lab.directory / "profiles.yml").read_text()
+    lab.write("profiles.yml", profile.replace("analytics", "Analytics\n      keepalives_idle: 0\n      sslmode: ''"))
+    lab.declare(publish_as="Published_Batch")
+    lab.deliver()
+    assert lab.run()["final_decision"] == "PUBLISH"
+    assert lab.published() == lab.landed()
+    assert set(lab.states().values()) == {"published"}
+    assert lab.cli("doctor").exit_code == 0

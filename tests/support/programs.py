@@ -3,8 +3,11 @@
 import os
 import shutil
 import socket
+import subprocess
+import tempfile
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +31,34 @@ def browser_page(width=1500, height=950):
             yield browser.new_page(viewport={"width": width, "height": height})
         finally:
             browser.close()
+
+
+@contextmanager
+def pgbouncer(mode):
+    """Put a pooler in front of the database that the PG* variables name, and give its port."""
+    executable, port, user = program("pgbouncer", "/usr/sbin/pgbouncer"), free_port(), os.environ["PGUSER"]
+    database = "{PGDATABASE} = host={PGHOST} port={PGPORT}".format(**os.environ)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "users").write_text(f'"{user}" "{os.environ["PGPASSWORD"]}"\n')
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\n{database} pool_mode={mode}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
+            f"unix_socket_dir =\nauth_type = scram-sha-256\nauth_file = {folder}/users\n"
+        )
+        # It will not run as root.
+        account = "nobody" if os.geteuid() == 0 else None
+        if account:
+            shutil.chown(folder, account)
+        with subprocess.Popen([executable, "--quiet", f"{folder}/pgbouncer.ini"], user=account) as process:
+            try:
+                eventually(lambda: _listens(port), "pgbouncer to listen", seconds=20)
+                yield port
+            finally:
+                process.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def free_port():
