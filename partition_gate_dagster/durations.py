@@ -1,18 +1,24 @@
-"""Durations as people write them: `90s`, `26h`, `3d`, `1h30m`."""
+"""Durations as people write them: `90s`, `26h`, `1h30m`, `3 days`."""
 
 import re
 from datetime import timedelta
 
-_SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
-_PART = re.compile(r"([0-9]{1,9})\s*([wdhms])\s*")
+from pytimeparse import parse
+
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _LONGEST = timedelta(days=36500)
+_UNITS = "w|wks?|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|[WDHMS]"
+# For editors, in the settings' JSON Schema.
+PATTERN = rf"^\s*([0-9]+(\.[0-9]+)?\s*({_UNITS})\s*)+$"
 
 
 def parse_duration(text: object) -> timedelta:
-    """Raise ValueError for anything but a positive duration of at most 100 years."""
-    written = str(text).strip().lower()
-    seconds = sum(int(count) * _SECONDS[unit] for count, unit in _PART.findall(written))
-    if _PART.sub("", written) or not 0 < seconds <= _LONGEST.total_seconds():
+    """Raise ValueError for anything but a whole number of seconds, from one to 100 years."""
+    written = " ".join(str(text).split())
+    # The library takes units only in descending order, and reads 1:30 as minutes where hours may be meant.
+    parts = [parse(part) for part in re.split(r"(?<=[A-Za-z]) ?(?=[0-9])", written)]
+    seconds = 0 if None in parts or ":" in written else sum(parts)
+    if seconds % 1 or not 0 < seconds <= _LONGEST.total_seconds():
         raise ValueError(f"`{text}` is not a duration such as 90s, 15m, 26h or 3d")
     return timedelta(seconds=seconds)
 
@@ -20,8 +26,8 @@ def parse_duration(text: object) -> timedelta:
 def format_duration(duration: timedelta) -> str:
     """Write a duration in days, hours, minutes and seconds, leaving out what is zero."""
     left, parts = int(duration.total_seconds()), []
-    for unit in "dhms":
-        count, left = divmod(left, _SECONDS[unit])
+    for unit, seconds in _SECONDS.items():
+        count, left = divmod(left, seconds)
         if count:
             parts.append(f"{count}{unit}")
     return "".join(parts) or "0s"

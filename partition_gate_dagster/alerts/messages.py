@@ -18,13 +18,34 @@ _MOST_LINES = 10
 _LONGEST_LINE = 400
 # A title is not escaped by every service, so only a plain batch id goes into one.
 _PLAIN = re.compile(r"[A-Za-z0-9_.:-]{1,40}")
+_Kind = Literal["failure", "warning", "success", "info"]
 
 
 @dataclass(frozen=True)
 class Message:
-    kind: Literal["failure", "warning", "success", "info"]
+    kind: _Kind
     title: str
     body: str
+    # The same with ever fewer lines in each list, for a service that takes only short messages.
+    shorter: tuple[str, ...] = ()
+
+    def body_within(self, characters: int) -> str:
+        """Return the fullest body that fits, or else the shortest."""
+        bodies = [self.body, *self.shorter]
+        return next((body for body in bodies if len(body) <= characters), bodies[-1])
+
+
+@dataclass(frozen=True)
+class _List:
+    """A paragraph of which only the first lines may be shown."""
+
+    lines: list[str]
+    noun: str
+    total: int | None = None
+
+    def first(self, most: int) -> list[str]:
+        rest = (self.total or len(self.lines)) - most
+        return self.lines[:most] + ([f"and {counted(rest, f'more {self.noun}')}"] if rest > 0 else [])
 
 
 def about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incident]) -> Message:
@@ -34,12 +55,12 @@ def about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incide
     findings, total = open_findings(db, feed, batch_ids=measured, most=_MOST_LINES, alarming=True)
     problems = list(dict.fromkeys(problem for incident in incidents for problem in incident.problems))
     reasons = sorted({reason for incident in incidents for reason in incident.reasons})
-    paragraphs = [
-        _some([_ended(waiver) for waiver in waivers], "waiver"),
-        _some([wording.headline(incident) for incident in incidents], "batch"),
-        _some([_finding(finding) for finding in findings], "finding", total),
-        _some([f"{wording.explained(reason)}." for reason in reasons], "reason"),
-        _some(problems, "cause"),
+    paragraphs: list[_List | list[str]] = [
+        _List([_ended(waiver) for waiver in waivers], "waiver"),
+        _List([wording.headline(incident) for incident in incidents], "batch"),
+        _List([_finding(finding) for finding in findings], "finding", total),
+        _List([f"{wording.explained(reason)}." for reason in reasons], "reason"),
+        _List(problems, "cause"),
         *(
             [
                 f"To act on {decision}: {who_must_act(decision, feed.settings['owners'])}.",
@@ -54,18 +75,18 @@ def about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incide
     ]
     if all(incident.ended_waiver_ids for incident in incidents):
         ended = "a waiver has" if len(waivers) == 1 else f"{len(waivers):,} waivers have"
-        return Message("warning", f"{feed.name}: {ended} ended for {_named(batch_ids)}", _body(paragraphs))
+        return _message("warning", f"{feed.name}: {ended} ended for {_named(batch_ids)}", paragraphs)
     if batch_ids == [None] and measured:
-        return Message("failure", f"{feed.name}: a manifest is missing", _body(paragraphs))
+        return _message("failure", f"{feed.name}: a manifest is missing", paragraphs)
     state = f"{'is' if len(incidents) == 1 else 'are'} held" if measured else "could not be judged"
-    return Message("failure", f"{feed.name}: {_named(batch_ids)} {state}", _body(paragraphs))
+    return _message("failure", f"{feed.name}: {_named(batch_ids)} {state}", paragraphs)
 
 
 def about_resolutions(db: Database, feed: RecordedFeed, batch_ids: Sequence[str | None]) -> Message:
     judged = {row["batch_id"]: row for row in db.rows("alerts/resolutions", feed=feed.name, batch_ids=batch_ids)}
     lines = [f"{wording.named(batch_id)} {_resolution(judged.get(batch_id), feed)}." for batch_id in batch_ids]
     title = f"{feed.name}: {_named(batch_ids)} {'is' if len(batch_ids) == 1 else 'are'} resolved"
-    return Message("success", title, _body([_some(lines, "batch")]))
+    return _message("success", title, [_List(lines, "batch")])
 
 
 def trial(feed: str, roles: Sequence[str]) -> Message:
@@ -115,9 +136,12 @@ def _command(feed: RecordedFeed, *arguments: str) -> str:
     return shlex.join(["partition-gate", *arguments, "--feed", feed.name])
 
 
-def _some(lines: list[str], noun: str, total: int | None = None) -> list[str]:
-    rest = (total or len(lines)) - _MOST_LINES
-    return lines[:_MOST_LINES] + ([f"and {counted(rest, f'more {noun}')}"] if rest > 0 else [])
+def _message(kind: _Kind, title: str, paragraphs: Sequence[_List | list[str]]) -> Message:
+    body, *shorter = (
+        _body(lines.first(most) if isinstance(lines, _List) else lines for lines in paragraphs)
+        for most in range(_MOST_LINES, 0, -1)
+    )
+    return Message(kind, title, body, tuple(shorter))
 
 
 def _body(paragraphs: Iterable[list[str]]) -> str:

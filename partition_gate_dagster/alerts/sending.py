@@ -8,7 +8,7 @@ from partition_gate_dagster.alerts import messages
 from partition_gate_dagster.alerts.delivery import deliver
 from partition_gate_dagster.alerts.destinations import Destination, configured
 from partition_gate_dagster.alerts.messages import Message
-from partition_gate_dagster.alerts.news import News, Told, untold
+from partition_gate_dagster.alerts.pending import Pending, Told, pending_alerts
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.gate.request import Progress, silent
 from partition_gate_dagster.ledger.database import Database
@@ -43,7 +43,7 @@ class _Letter:
     destination: Destination
     message: Message
     # The ledger's rows for it.
-    news: list[dict[str, object]]
+    rows: list[dict[str, object]]
 
 
 def send_alerts(project: Project, feed: Feed | str, progress: Progress = silent) -> list[Attempt]:
@@ -65,7 +65,7 @@ def send_alerts(project: Project, feed: Feed | str, progress: Progress = silent)
                     attempts.append(attempt(letter.destination, letter.message))
                     if attempts[-1].error is None:
                         name = letter.destination.name
-                        db.execute("alerts/record", feed=recorded.name, destination=name, news=letter.news)
+                        db.execute("alerts/record", feed=recorded.name, destination=name, rows=letter.rows)
                     progress(f"{attempts[-1]}{'. It will be tried again.' if attempts[-1].error else ''}")
     except Exception as error:  # an alert must never change a decision
         attempts.append(Attempt(None, None, str(error) if isinstance(error, GateError) else repr(error)))
@@ -90,24 +90,26 @@ def _when_no_gate_runs(
         with db.transaction():
             if db.value("alerts/gate_is_idle", key=f"{db.profile.ledger_schema}:feed {feed.name}"):
                 told = [Told(**row) for row in db.rows("alerts/told", feed=feed.name)]
-                news = untold(unsettled_batches(db, feed, alarming=True), told, feed.settings["owners"], variables)
-                return [letter for to, unheard in news.items() for letter in _letters(db, feed, to, unheard)]
+                pending = pending_alerts(
+                    unsettled_batches(db, feed, alarming=True), told, feed.settings["owners"], variables
+                )
+                return [letter for to, unheard in pending.items() for letter in _letters(db, feed, to, unheard)]
         time.sleep(0.1)
     progress(f"A gate is at work on {feed.name}; alerts wait for its end")
     return []
 
 
-def _letters(db: Database, feed: RecordedFeed, destination: Destination, news: News) -> list[_Letter]:
+def _letters(db: Database, feed: RecordedFeed, destination: Destination, pending: Pending) -> list[_Letter]:
     letters = []
-    if news.resolved:
+    if pending.resolved:
         rows: list[dict[str, object]] = [
-            {"batch_id": batch_id, "told": "resolved", "waiver_ids": []} for batch_id in news.resolved
+            {"batch_id": batch_id, "told": "resolved", "waiver_ids": []} for batch_id in pending.resolved
         ]
-        letters.append(_Letter(destination, messages.about_resolutions(db, feed, news.resolved), rows))
-    if news.incidents:
+        letters.append(_Letter(destination, messages.about_resolutions(db, feed, pending.resolved), rows))
+    if pending.incidents:
         rows = [
             {"batch_id": incident.batch_id, "told": incident.decision, "waiver_ids": incident.ended_waiver_ids}
-            for incident in news.incidents
+            for incident in pending.incidents
         ]
-        letters.append(_Letter(destination, messages.about_incidents(db, feed, news.incidents), rows))
+        letters.append(_Letter(destination, messages.about_incidents(db, feed, pending.incidents), rows))
     return letters

@@ -40,7 +40,6 @@ def status(
     """
     from partition_gate_dagster.cli.explanation import print_explanation
     from partition_gate_dagster.cli.overview import print_overview
-    from partition_gate_dagster.reporting.prometheus import exposition
     from partition_gate_dagster.reporting.scope import Scope, one_moment, reading_feeds
     from partition_gate_dagster.reporting.status_document import status_document
 
@@ -51,6 +50,8 @@ def status(
     scope = Scope(tuple(dict.fromkeys(tenant or ())), business_date or first, business_date or last)
     with reading_feeds(place.open(), place.feed) as (db, feeds), one_moment(db):
         if prometheus:
+            from partition_gate_dagster.reporting.prometheus import exposition
+
             print(exposition(db, feeds, scope), end="")
         elif as_json:
             print_json({"feeds": [status_document(db, recorded, scope) for recorded in feeds]})

@@ -10,7 +10,7 @@ from typing import Any
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.project.profile import read_yaml, rendered
 from partition_gate_dagster.project.project_yaml import entries, files_in, meta_of, setting
-from partition_gate_dagster.project.settings import Settings, parse_settings
+from partition_gate_dagster.project.settings import Settings, parse_settings, refuse_block_on_source
 
 
 @dataclass(frozen=True)
@@ -98,6 +98,7 @@ def _source_table(source: dict[str, Any], table: dict[str, Any], path: Path) -> 
         table.get("identifier") or table["name"],
     ]
     source_name, name, schema, identifier = (str(setting(written)) for written in names)
+    refuse_block_on_source(meta_of(source), source_name, path)
     meta = meta_of(table)
     if "partition_gate" not in meta:
         return SourceTable(source_name, name, schema, identifier, path, None)

@@ -8,7 +8,7 @@ from typing import Any
 from partition_gate_dagster.errors import UsageError, suggest
 from partition_gate_dagster.project.dbt import DbtGraph
 from partition_gate_dagster.project.lineage import ancestors
-from partition_gate_dagster.project.settings import Settings, parse_settings
+from partition_gate_dagster.project.settings import Settings, parse_settings, refuse_block_on_source
 from partition_gate_dagster.templates import Sql, identifier
 
 _PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
@@ -65,6 +65,7 @@ class Feed:
 def feeds_in(graph: DbtGraph) -> dict[str, Feed]:
     feeds: dict[str, Feed] = {}
     for source in graph.sources.values():
+        refuse_block_on_source(source.source_meta, source.source_name, source.original_file_path)
         meta = {**source.meta, **(getattr(source.config, "meta", None) or {})}
         if "partition_gate" not in meta:
             continue

@@ -2,6 +2,7 @@
 
 import re
 import zoneinfo
+from collections.abc import Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self, get_args
@@ -20,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from partition_gate_dagster.durations import format_duration, parse_duration
+from partition_gate_dagster import durations
 from partition_gate_dagster.errors import UsageError, suggest
 
 # It is also a dbt model's name and a file's, and must leave room for `_current` within PostgreSQL's 63 bytes.
@@ -82,9 +83,9 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_listed, json_schema_input_type=Text | list[Text] | None)]
 Duration = Annotated[
     timedelta,
-    BeforeValidator(parse_duration),
-    PlainSerializer(format_duration),
-    WithJsonSchema({"type": "string", "pattern": r"^\s*([0-9]{1,9}\s*[wdhmsWDHMS]\s*)+$", "examples": ["26h", "3d"]}),
+    BeforeValidator(durations.parse_duration),
+    PlainSerializer(durations.format_duration),
+    WithJsonSchema({"type": "string", "pattern": durations.PATTERN, "examples": ["26h", "3d"]}),
 ]
 Share = Annotated[
     Decimal,
@@ -184,6 +185,15 @@ class Settings(_Block):
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True)
+
+
+def refuse_block_on_source(source_meta: Mapping[str, Any], source: str, file: object) -> None:
+    """dbt hands a source's `meta` to all of its tables, which would make feeds of the control tables too."""
+    if "partition_gate" in source_meta:
+        raise UsageError(
+            f"{file}: the `partition_gate` block is on the whole source `{source}`. "
+            "Move it under `config.meta` of each table that is to be gated; a YAML anchor can share it."
+        )
 
 
 def parse_settings(block: object, feed: str, file: object) -> Settings:

@@ -11,7 +11,9 @@ _MOST_FINDINGS = 200
 
 
 def junit(report: Report) -> str:
-    return _document([_case(batch) for batch in report.batches])
+    # Jenkins fails a build whose reports hold no test case, and its older versions do not count a skipped one.
+    idle = Element("testcase", classname="partition-gate", name="nothing to judge")
+    return _document([_case(batch) for batch in report.batches] or [idle])
 
 
 def unfinished(why: str) -> str:

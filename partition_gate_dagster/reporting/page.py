@@ -147,7 +147,5 @@ def _templates() -> Environment:
         number=lambda value: "" if value is None else f"{value:,}",
         utc=lambda moment: f"{moment:%Y-%m-%d %H:%M} UTC",
     )
-    templates.globals.update(
-        Mark=Mark, glyphs=_GLYPHS, wording=wording, who_must_act=who_must_act, most_rows=_MOST_ROWS
-    )
+    templates.globals.update(wording=wording, who_must_act=who_must_act, most_rows=_MOST_ROWS)
     return templates

@@ -61,6 +61,10 @@ class Grid:
     tally: Counter[int]
 
     @property
+    def unplaced(self) -> int:
+        return self.tally.total() - sum(map(len, self.rows.values()))
+
+    @property
     def states(self) -> dict[str, int]:
         states = dict.fromkeys((mark.state for mark in Mark), 0)
         for mark, count in self.tally.items():

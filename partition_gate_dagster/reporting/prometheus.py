@@ -1,7 +1,10 @@
 """The ledger as gauges, in Prometheus's text format. No label holds a tenant or a batch, so the series are few."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from prometheus_client import Metric, generate_latest
 
 from partition_gate_dagster.evidence.records import Decision
 from partition_gate_dagster.ledger.database import Database
@@ -23,16 +26,19 @@ GAUGES = {
 
 
 def exposition(db: Database, feeds: Sequence[RecordedFeed], scope: Scope) -> str:
-    samples = defaultdict(list)
+    gauges = {name: Metric(f"partition_gate_{name}", meaning, "gauge") for name, meaning in GAUGES.items()}
     for feed in feeds:
-        for gauge, labels, value in _measure(db, feed, scope):
-            # Every label's value is an identifier, so none needs escaping.
-            written = ",".join(f'{name}="{text}"' for name, text in {"feed": feed.name, **labels}.items())
-            samples[gauge].append(f"partition_gate_{gauge}{{{written}}} {value}")
-    lines = []
-    for gauge, meaning in GAUGES.items():
-        lines += [f"# HELP partition_gate_{gauge} {meaning}", f"# TYPE partition_gate_{gauge} gauge", *samples[gauge]]
-    return "".join(f"{line}\n" for line in lines)
+        for name, labels, value in _measure(db, feed, scope):
+            gauges[name].add_sample(gauges[name].name, {"feed": feed.name, **labels}, value)
+    return generate_latest(_Measured(list(gauges.values()))).decode()
+
+
+@dataclass(frozen=True)
+class _Measured:
+    gauges: list[Metric]
+
+    def collect(self) -> list[Metric]:
+        return self.gauges
 
 
 def _measure(db: Database, feed: RecordedFeed, scope: Scope) -> Iterator[tuple[str, dict[str, str], int]]:

@@ -88,3 +88,12 @@ def test_an_operator_sees_the_verdicts_what_is_missing_and_the_next_command(lab)
     assert "2026-09-23 r1 (first seen) pass pass fail pass RECOVER" in lines
     assert "tenant_c 2026-09-22 MISSING_DELIVERY 2 0 not yet due" in lines
     assert any("partition-gate run --batch 2026-09-23" in line for line in lines)
+
+
+def test_a_block_on_a_whole_source_is_refused(lab):
+    text = (lab.directory / "models/sources.yml").read_text()
+    lab.write("models/sources.yml", text.replace("  tables:", "  config: {meta: {partition_gate: {}}}\n  tables:"))
+    for command in ("init", "run"):
+        done = lab.cli(command)
+        assert done.exit_code == 2
+        assert "sources.yml: the `partition_gate` block is on the whole source `landing`" in done.stderr

@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -12,10 +13,12 @@ import pytest
 from jsonschema import Draft202012Validator
 from prometheus_client.parser import text_string_to_metric_families
 
+from partition_gate_dagster.evidence.records import Report
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import run_gate
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.reporting import page
+from partition_gate_dagster.reporting.junit import junit
 from tests.support.lab import feed_table
 from tests.support.programs import browser_page
 
@@ -50,14 +53,14 @@ def world(open_lab, tmp_path_factory):
         )
         reason = "bolt and cask are moving"
         lab.cli("waive", "--batch", "excused", "--by", "finance", "--reason", reason, "--expires", "1h", *FEED)
-        junit = tmp_path_factory.mktemp("ci") / "new folder" / "gate.xml"
-        run = lab.cli("run", "--json", "--junit", junit, *FEED)
+        xml = tmp_path_factory.mktemp("ci") / "new folder" / "gate.xml"
+        run = lab.cli("run", "--json", "--junit", xml, *FEED)
         lab.deliver("early", THREE, "2026-09-06", but=["cask"])
         project = Project(lab.directory)
         run_gate(project, project.feed("source_events"), Request(batch_ids=("early",), automatic=True))
         lab.deliver("second hour", {"acme": 1, "bolt": 5}, "2026-09-01", but=["bolt"])
         lab.cli("run", "--batch", "whole", "--batch", "second hour", "--feed", "hourly")
-        yield SimpleNamespace(lab=lab, cli=lab.cli, run=run, junit=junit)
+        yield SimpleNamespace(lab=lab, cli=lab.cli, run=run, junit=xml)
 
 
 @pytest.fixture(scope="module")
@@ -157,7 +160,7 @@ def test_wrong_usage_is_named(world, arguments, complaint):
 def test_prometheus_reads_the_gauges(world):
     families = text_string_to_metric_families(world.cli("status", "--prometheus").stdout)
     samples = {
-        (sample.name.removeprefix("partition_gate_"), *sample.labels.values()): sample.value
+        (sample.name.removeprefix("partition_gate_"), sample.labels.pop("feed"), *sample.labels.values()): sample.value
         for family in families
         for sample in family.samples
     }
@@ -199,6 +202,11 @@ def test_junit_has_a_case_for_each_batch(world):
     }
     assert (world.run.exit_code, suite.get("tests"), suite.get("failures"), suite.get("errors")) == (20, "6", "3", "0")
     assert failures["batch gap"].text == "MISSING_DELIVERY, cask, 2026-09-03, 0 of 2 landed"
+
+
+def test_junit_has_a_passing_case_when_there_is_nothing_to_judge():
+    [[case]] = ElementTree.fromstring(junit(Report.model_construct(batches=[])))
+    assert (case.get("name"), list(case)) == ("nothing to judge", [])
 
 
 def test_a_run_that_cannot_start_leaves_no_passes_for_ci(world, tmp_path, monkeypatch):
@@ -247,6 +255,24 @@ def test_the_report_works_in_a_browser_with_no_network(world, browser, tmp_path)
     assert browser.locator("#arrival .after").count() == browser.locator("#arrival .out").count() == 1
     assert "bolt and cask are moving" in browser.inner_text("#waivers")
     assert events == [path.as_uri()]
+
+    legend = {item.locator(".cell").inner_text(): item.inner_text() for item in browser.locator(".legend li").all()}
+    counts = {glyph: int(text.rpartition(": ")[2]) for glyph, text in legend.items() if glyph}
+    assert counts == Counter(filter(None, browser.locator("#map td").all_inner_texts()))
+    assert "3 partitions with no tenant or no date" in browser.inner_text("#partitions")
+
+
+def test_on_a_phone_each_finding_shows_its_reason_and_counts_with_no_sideways_scroll(world, browser, tmp_path):
+    path = tmp_path / "report.html"
+    world.cli("report", "--output", path, *FEED)
+    page = browser.context.browser.new_page(viewport={"width": 360, "height": 740})
+    page.goto(path.as_uri())
+    too_wide = "found => found.filter(each => each.scrollWidth > each.clientWidth).map(each => each.outerHTML)"
+    assert page.eval_on_selector_all("html, .scrolls:has(.list)", too_wide) == []
+    finding = page.locator("#findings tbody tr", has_text="2026-09-03")
+    assert "MISSING_DELIVERY" in finding.inner_text()
+    labelled = "cells => cells.map(cell => getComputedStyle(cell, '::before').content + cell.innerText)"
+    assert finding.locator(".number").evaluate_all(labelled) == ['"Declared"2', '"Landed"0']
 
 
 def test_a_tenants_report_holds_nothing_of_the_others(world, tmp_path):

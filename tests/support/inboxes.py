@@ -48,19 +48,21 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _tls(folder):
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
+    subprocess.run([program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context
+
+
 @contextmanager
 def webhooks(certificate_in=None):
     """Serve HTTP; or HTTPS, with a certificate made in the given folder."""
     with Webhooks() as server:
         if certificate_in:
-            key, certificate = certificate_in / "key.pem", certificate_in / "certificate.pem"
-            request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=localhost"]
-            subprocess.run(
-                [program("openssl"), *request, "-keyout", key, "-out", certificate], check=True, capture_output=True
-            )
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate, key)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
+            server.socket = _tls(certificate_in).wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server
@@ -69,8 +71,8 @@ def webhooks(certificate_in=None):
 
 
 @contextmanager
-def mailbox():
-    """Give an SMTP server's port, and the list that its mail goes into."""
+def mailbox(certificate_in=None):
+    """Give an SMTP server's port, and the list that its mail goes into. With a folder, it speaks only TLS."""
     mail = []
 
     class Handler:
@@ -78,7 +80,13 @@ def mailbox():
             mail.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
             return "250 OK"
 
-    controller = Controller(Handler(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost")
+    controller = Controller(
+        Handler(),
+        hostname="127.0.0.1",
+        port=free_port(),
+        server_hostname="localhost",
+        ssl_context=certificate_in and _tls(certificate_in),
+    )
     controller.start()
     try:
         yield controller.port, mail

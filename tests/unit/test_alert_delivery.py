@@ -3,7 +3,8 @@
 import apprise
 import pytest
 
-from partition_gate_dagster.alerts.delivery import deliver
+from partition_gate_dagster.alerts import delivery
+from partition_gate_dagster.alerts.delivery import deliver, is_retired_teams_url
 from partition_gate_dagster.alerts.destinations import Destination, configured, route
 from partition_gate_dagster.alerts.messages import Message
 from tests.support.inboxes import mailbox, webhooks
@@ -12,8 +13,8 @@ from tests.support.programs import free_port
 MESSAGE = Message("failure", "events: 1 batch is held", "Zoë <!channel> <at>all</at> [pay](here)\nsecond line")
 
 
-def send(url):
-    return deliver(Destination("PARTITION_GATE_ALERTS", url), MESSAGE)
+def send(url, message=MESSAGE):
+    return deliver(Destination("PARTITION_GATE_ALERTS", url), message)
 
 
 def test_a_plain_webhook_is_called_at_exactly_its_url():
@@ -31,6 +32,36 @@ def test_email_is_plain_text():
     assert (received["To"], received["Subject"]) == ("billing@example.com", MESSAGE.title)
     assert received.get_content_type() == "text/plain"
     assert received.get_content().splitlines() == MESSAGE.body.splitlines()
+
+
+def test_mail_on_the_port_for_implicit_tls_needs_no_mode(tmp_path, monkeypatch):
+    with mailbox(certificate_in=tmp_path) as (port, mail):
+        # Only root may listen on 465.
+        monkeypatch.setattr(delivery, "_IMPLICIT_TLS_PORT", port)
+        assert send(f"mailtos://127.0.0.1:{port}?from=gate@example.com&to=billing@example.com&verify=no") is None
+    assert [received["Subject"] for received in mail] == [MESSAGE.title]
+
+
+@pytest.mark.parametrize(
+    ("shorter", "ending"), [(("b" * 1990, "c" * 1500, "d" * 1000), "c" * 1500), ((), "a" * 1500)], ids=["fewer", "cut"]
+)
+def test_a_message_fits_discords_limit(monkeypatch, shorter, ending):
+    with webhooks() as inbox:
+        plugin = type(apprise.Apprise.instantiate("discord://1/token"))
+        monkeypatch.setattr(plugin, "notify_url", f"http://{inbox.address}/api")
+        assert apprise.Apprise.instantiate("discord://1/token").notify_url.startswith("http://127.0.0.1:")
+        assert send("discord://1/token", Message("failure", "10 batches are held", "a" * 2137, shorter)) is None
+    [(_, payload)] = inbox.take()
+    assert len(payload["content"]) <= 2000
+    assert payload["content"].startswith("10 batches are held") and payload["content"].endswith(ending)
+
+
+def test_a_retired_teams_connector_gets_a_hint():
+    assert "give the workflow's URL" in send("msteams://team/a/b/c")
+    assert is_retired_teams_url("https://example.webhook.office.com/webhookb2/a@b/IncomingWebhook/c/d")
+    assert is_retired_teams_url("https://outlook.office.com/webhook/a@b/IncomingWebhook/c/d")
+    assert not is_retired_teams_url("https://prod-1.westus.logic.azure.com:443/workflows/a/triggers/manual")
+    assert not is_retired_teams_url("https://example.com/webhook?from=example.webhook.office.com/webhook")
 
 
 def test_slack_is_given_no_mention(monkeypatch):

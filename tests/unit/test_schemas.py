@@ -37,6 +37,7 @@ def test_every_setting_is_described():
         ({"key": ["a", "b"], "owners": {"producer": "billing", "consumer": ["finance"], "platform": None}}, True),
         ({"calendar": "90d", "due_every": "1h 30m", "fallback": None}, True),
         ({"calendar": {"from": "2013-01-01", "to": "2013-12-31"}}, True),
+        ({"due_every": "1.5 days", "fallback": "30M 1H"}, True),
         ({"overlap": "merge"}, False),
         ({"keys": ["a"]}, False),
         ({"owners": {"boss": "x"}}, False),

@@ -169,6 +169,15 @@ function draw() {
   else detail.replaceChildren();
 }
 
+// Counts the cells of every page, each by the look that it is drawn with.
+function drawLegend() {
+  const tally = new Map(data.marks.flatMap((look, mark) => (mark === PUBLISHED ? [LATE, look] : [look])).map((look) => [look, 0]));
+  for (const [, packed] of data.tenants) byDate(packed).forEach(([{ look }]) => tally.set(look, tally.get(look) + 1));
+  const entry = (word, glyph, text) => element("li", {}, element("span", { className: `cell ${word}` }, glyph), ` ${text}`);
+  const counted = [...tally].filter(([, count]) => count).map(([[word, glyph, meaning], count]) => entry(word, glyph, `${meaning}: ${number(count)}`));
+  document.getElementById("legend").replaceChildren(...counted, entry("", "", "nothing judged"));
+}
+
 function turnTo(tenant) {
   firstTenant = Math.max(0, tenant);
   draw();
@@ -187,6 +196,5 @@ previous.addEventListener("click", () => turnTo(firstTenant - pageSize));
 next.addEventListener("click", () => turnTo(firstTenant + pageSize));
 addEventListener("resize", () => map.clientWidth !== drawnWidth && draw());
 
-document.getElementById("late-legend").hidden =
-  !data.tenants.some(([, packed]) => packed.some((delivery) => unpack(delivery).look === LATE));
+drawLegend();
 draw();

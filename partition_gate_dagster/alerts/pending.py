@@ -18,20 +18,20 @@ class Told:
 
 
 @dataclass
-class News:
+class Pending:
     # Each lists only the ended waivers that are new to the destination.
     incidents: list[Incident] = field(default_factory=list)
     resolved: list[str | None] = field(default_factory=list)
 
 
-def untold(
+def pending_alerts(
     unsettled: Mapping[str | None, Incident | None],
     told: Iterable[Told],
     owners: Owners,
     variables: Mapping[str, list[Destination]],
-) -> dict[Destination, News]:
+) -> dict[Destination, Pending]:
     known = {(entry.destination, entry.batch_id): entry for entry in told}
-    news: dict[Destination, News] = defaultdict(News)
+    pending: dict[Destination, Pending] = defaultdict(Pending)
     for incident in filter(None, unsettled.values()):
         actors = route(str(incident.decision.must_act), owners, variables)
         # A consumer gave the waiver, and has been reading the rows that it let out.
@@ -40,9 +40,9 @@ def untold(
             heard = known.get((destination.name, incident.batch_id), Told(destination.name, incident.batch_id, [], []))
             ended = [waiver_id for waiver_id in incident.ended_waiver_ids if waiver_id not in heard.waiver_ids]
             if ended or (destination in actors and incident.decision not in heard.decisions):
-                news[destination].incidents.append(replace(incident, ended_waiver_ids=ended))
+                pending[destination].incidents.append(replace(incident, ended_waiver_ids=ended))
     by_name = {destination.name: destination for listed in variables.values() for destination in listed}
     for entry in known.values():
         if entry.decisions and entry.batch_id not in unsettled and entry.destination in by_name:
-            news[by_name[entry.destination]].resolved.append(entry.batch_id)
-    return dict(news)
+            pending[by_name[entry.destination]].resolved.append(entry.batch_id)
+    return dict(pending)
