@@ -1,5 +1,7 @@
 """Sends what is untold, and records each message once it has been taken."""
 
+import hashlib
+import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ from partition_gate_dagster.alerts.delivery import deliver
 from partition_gate_dagster.alerts.destinations import Destination, configured
 from partition_gate_dagster.alerts.messages import Message
 from partition_gate_dagster.alerts.pending import Pending, Told, pending_alerts
+from partition_gate_dagster.alerts.retries import Failures, outlook
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.gate.request import Progress, silent
 from partition_gate_dagster.ledger.database import Database
@@ -45,11 +48,19 @@ class _Letter:
     # The ledger's rows for it.
     rows: list[dict[str, object]]
 
+    @property
+    def subject(self) -> str:
+        """The same for two messages that tell the same, however their words differ."""
+        return hashlib.sha256(json.dumps(sorted(map(json.dumps, self.rows))).encode()).hexdigest()
 
-def send_alerts(project: Project, feed: Feed | str, progress: Progress = silent) -> list[Attempt]:
+
+def send_alerts(
+    project: Project, feed: Feed | str, progress: Progress = silent, *, retry: bool = False
+) -> list[Attempt]:
     """Tell each destination what it has not yet heard of the feed. Never raises: what fails is left for the next call.
 
-    Call it with the feed's lock released, for it says nothing while a gate is at work.
+    Call it with the feed's lock released, for it says nothing while a gate is at work. With `retry`, a message
+    that has failed is sent whether or not its next attempt is due.
     """
     variables = configured()
     if not variables:
@@ -62,15 +73,28 @@ def send_alerts(project: Project, feed: Feed | str, progress: Progress = silent)
                 return []
             with advisory_lock(db, f"alerts {recorded.name}"):
                 for letter in _when_no_gate_runs(db, recorded, variables, progress):
-                    attempts.append(attempt(letter.destination, letter.message))
-                    if attempts[-1].error is None:
-                        name = letter.destination.name
-                        db.execute("alerts/record", feed=recorded.name, destination=name, rows=letter.rows)
-                    progress(f"{attempts[-1]}{'. It will be tried again.' if attempts[-1].error else ''}")
+                    attempts.append(_send(db, recorded.name, letter, progress, retry))
     except Exception as error:  # an alert must never change a decision
         attempts.append(Attempt(None, None, str(error) if isinstance(error, GateError) else repr(error)))
         progress(str(attempts[-1]))
     return attempts
+
+
+def _send(db: Database, feed: str, letter: _Letter, progress: Progress, retry: bool) -> Attempt:
+    about = {"feed": feed, "destination": letter.destination.name, "subject": letter.subject}
+    failures = Failures(**db.rows("alerts/failures", **about)[0])
+    if not (retry or failures.is_due):
+        made = Attempt(letter.destination.name, letter.message.title, failures.error)
+        progress(f"{made}. {outlook(failures.attempts)}")
+        return made
+    made = attempt(letter.destination, letter.message)
+    if made.error:
+        db.execute("alerts/record_failure", **about, error=made.error)
+        progress(f"{made}. {outlook(failures.attempts + 1)}")
+    else:
+        db.execute("alerts/record", **about, rows=letter.rows)
+        progress(str(made))
+    return made
 
 
 def attempt(destination: Destination, message: Message) -> Attempt:

@@ -15,6 +15,7 @@ from partition_gate_dagster.errors import UsageError
 def alerts(
     place: Place,
     test: Annotated[bool, typer.Option("--test", help="Send a test message to every destination instead.")] = False,
+    retry: Annotated[bool, typer.Option("--retry", help="Send now what has failed, even if it was given up.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show where each owner is alerted, and send what has not been told yet.
@@ -47,7 +48,7 @@ def alerts(
         if test:
             attempts += [sending.attempt(to, messages.trial(recorded.name, whose)) for to, whose in served.items()]
         else:
-            attempts += sending.send_alerts(opened, recorded.name, progress_printer())
+            attempts += sending.send_alerts(opened, recorded.name, progress_printer(), retry=retry)
     if as_json:
         print_json({"routes": routes, "attempts": [asdict(attempt) for attempt in attempts]})
     else:

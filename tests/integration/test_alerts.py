@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from partition_gate_dagster.alerts import send_alerts
+from partition_gate_dagster.alerts.retries import MOST_ATTEMPTS
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import feed_session
 from partition_gate_dagster.project.project import Project
@@ -175,6 +176,27 @@ def test_a_failed_send_changes_nothing_leaks_nothing_and_is_tried_again_alone(la
     lab.sql("drop table alert")
     [attempt] = send(lab)
     assert "does not exist" in attempt.error
+
+
+def test_retries_grow_rarer_and_end_and_nothing_is_lost(lab, inbox, tell):
+    tell("", "/down")
+    inbox.broken.add("/down")
+    lab.deliver(but=["tenant_c"], due_in=PAST)
+    assert "HTTP status 503. It will be tried again." in lab.cli("run").stderr
+    for _ in range(5):
+        assert lab.cli("alerts").exit_code == 1
+    assert lab.column("select count(*) from alert_failure") == [3]
+
+    lab.sql(
+        "insert into alert_failure select first.* from (table alert_failure limit 1) as first, generate_series(4, %s)",
+        MOST_ATTEMPTS,
+    )
+    inbox.broken.clear()
+    given_up = lab.cli("alerts")
+    assert (given_up.exit_code, inbox.take()) == (1, [])
+    assert "HTTP status 503. Gave up after 14 attempts" in given_up.stderr
+    assert lab.cli("alerts", "--retry").exit_code == 0
+    assert inbox.titles() == [("/down", HELD)]
 
 
 def test_a_silent_producer_is_one_incident_across_runs(lab, inbox, tell):

@@ -1,5 +1,7 @@
 """A message reaches each kind of service, and a tenant's name stays text there."""
 
+from datetime import timedelta
+
 import apprise
 import pytest
 
@@ -7,6 +9,7 @@ from partition_gate_dagster.alerts import delivery
 from partition_gate_dagster.alerts.delivery import deliver, is_retired_teams_url
 from partition_gate_dagster.alerts.destinations import Destination, configured, route
 from partition_gate_dagster.alerts.messages import Message
+from partition_gate_dagster.alerts.retries import Failures
 from tests.support.inboxes import mailbox, webhooks
 from tests.support.programs import free_port
 
@@ -115,3 +118,11 @@ def test_one_url_in_two_variables_is_one_destination_and_is_never_shown(monkeypa
     monkeypatch.setenv("PARTITION_GATE_ALERTS_CONSUMER", " unsent://secret\n")
     assert route("producer", {}, configured()) == route("consumer", {}, configured())
     assert "secret" not in repr(configured())
+
+
+@pytest.mark.parametrize(
+    ("attempts", "minutes", "due"),
+    [(2, 0, True), (3, 0.9, False), (3, 1, True), (13, 1000, False), (13, 1024, True), (14, 10**6, False)],
+)
+def test_attempts_wait_twice_as_long_each_time_and_end(attempts, minutes, due):
+    assert Failures(attempts, "down", timedelta(minutes=minutes)).is_due is due
