@@ -2,7 +2,8 @@
 
 import json
 import sys
-from dataclasses import asdict, replace
+from dataclasses import replace
+from decimal import Decimal
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,12 +11,12 @@ import typer
 
 from partition_gate_dagster.cli.options import AsJson, OneDate, Place, Tenants, with_place
 from partition_gate_dagster.cli.terminal import plain, print_json, print_table, say
-from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.errors import UsageError, suggest
 from partition_gate_dagster.text import counted, printable
 
 if TYPE_CHECKING:
+    from partition_gate_dagster.manifests.cells import ReadOptions
     from partition_gate_dagster.manifests.manifest import Manifest
-    from partition_gate_dagster.manifests.options import ReadOptions
 
 _MOST_ROWS = 30
 
@@ -24,7 +25,7 @@ def _option(flag: str, metavar: str, help_text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=help_text)
 
 
-File = Annotated[str, typer.Argument(metavar="FILE", help="A path, a URL, or - for standard input.")]
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Paths, URLs, or - for standard input.")]
 InBatch = Annotated[str | None, _option("--batch", "BATCH", "The batch's id, where the producer names none.")]
 Revision = Annotated[str | None, _option("--revision", "REVISION", "The manifest's revision, likewise.")]
 Columns = Annotated[list[str] | None, _option("--column", "COLUMN=NAME", "The producer's name for a column. Repeats.")]
@@ -35,6 +36,8 @@ Encoding = Annotated[str | None, _option("--encoding", "NAME", "The encoding, su
 Sheet = Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workbook.")]
 DateFormat = Annotated[str | None, _option("--date-format", "FORMAT", "The form of dates, such as %d/%m/%Y.")]
 Thousands = Annotated[str | None, _option("--thousands", "MARK", "What groups thousands: a comma or a point.")]
+Pattern = Annotated[str | None, _option("--pattern", "FORM", "File names' form, such as ORDERS_{tenant}_{date}.csv.")]
+NoTrailer = Annotated[bool, typer.Option("--no-trailer", help="A last line named Total is a tenant's.")]
 UnloadHeader = Annotated[bool, typer.Option("--unload-header", help="Redshift unloaded with HEADER.")]
 
 
@@ -42,7 +45,7 @@ UnloadHeader = Annotated[bool, typer.Option("--unload-header", help="Redshift un
 def read(
     place: Place,
     context: typer.Context,
-    file: File,
+    files: Files,
     batch: InBatch = None,
     revision: Revision = None,
     columns: Columns = None,
@@ -53,18 +56,20 @@ def read(
     sheet: Sheet = None,
     date_format: DateFormat = None,
     thousands: Thousands = None,
+    pattern: Pattern = None,
+    no_trailer: NoTrailer = False,
     unload_header: UnloadHeader = False,
     as_json: AsJson = False,
 ) -> None:
-    """Parse a producer's manifest file and print it. Needs no project and no database.
+    """Parse a producer's manifest files and print them. Needs no project and no database.
 
     Example: partition-gate manifest read control.csv --batch 2026-09-23 --column tenant_id=Store
     """
-    from partition_gate_dagster.manifests.columns import COLUMNS, COUNT
-    from partition_gate_dagster.manifests.reader import read_manifest
+    from partition_gate_dagster.manifests.columns import COUNT
+    from partition_gate_dagster.manifests.reader import read_manifests
 
-    manifest = read_manifest(file, _read_options(context), _note)
-    names = [name for name in COLUMNS if name in manifest.columns or name == "batch_id"]
+    manifest = read_manifests(files, _read_options(context, _totals_declared(place)), _note)
+    names = list(dict.fromkeys(["batch_id", *manifest.columns]))
     if as_json:
         _print_partitions(manifest, names)
         return
@@ -79,7 +84,7 @@ def read(
 def load(
     place: Place,
     context: typer.Context,
-    file: File,
+    files: Files,
     batch: InBatch = None,
     revision: Revision = None,
     columns: Columns = None,
@@ -90,34 +95,45 @@ def load(
     sheet: Sheet = None,
     date_format: DateFormat = None,
     thousands: Thousands = None,
+    pattern: Pattern = None,
+    no_trailer: NoTrailer = False,
     unload_header: UnloadHeader = False,
+    add: Annotated[bool, typer.Option("--add", help="Add these partitions to the revision that is there.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a producer's manifest file into the feed's manifest table, all or nothing.
+    """Write a producer's manifest files into the feed's manifest table, all or nothing.
 
-    The same file again changes nothing. Other content under the same revision is refused.
+    The same files again change nothing. Other content under the same revision is refused.
 
     Example: partition-gate manifest load control.csv --batch 2026-09-23 --revision r1
     """
     from partition_gate_dagster.ledger.database import Database
     from partition_gate_dagster.manifests.loading import load_manifest
-    from partition_gate_dagster.manifests.reader import read_manifest
+    from partition_gate_dagster.manifests.reader import read_manifests
 
     opened = place.open()
-    manifest = read_manifest(file, _read_options(context), _note)
     chosen = opened.feed(place.feed)
+    manifest = read_manifests(files, _read_options(context, tuple(chosen.settings.totals)), _note)
     with Database(opened.profile) as db:
-        loaded = load_manifest(db, chosen, manifest)
+        loaded = load_manifest(db, chosen, manifest, add, _note)
     if as_json:
-        print_json({"feed": chosen.name, "table": chosen.manifest.label, "batches": [asdict(one) for one in loaded]})
+        batches = [
+            {
+                "batch_id": row["batch_id"],
+                "manifest_revision": row["revision"],
+                "partitions": row["partitions"],
+                "written": row["added"] > 0,
+            }
+            for row in loaded
+        ]
+        print_json({"feed": chosen.name, "table": chosen.manifest.label, "batches": batches})
         return
-    written = [one for one in loaded if one.written]
+    written = [row for row in loaded if row["added"]]
     if kept := len(loaded) - len(written):
         say(f"{chosen.manifest.label} already has {counted(kept, 'batch')} exactly as in the file.")
     if written:
-        first = written[0]
-        what = counted(len(written), "batch") if written[1:] else f"batch {first.batch_id} ({first.manifest_revision})"
-        partitions = counted(sum(one.partitions for one in written), "partition")
+        what = counted(len(written), "batch") if written[1:] else "batch {batch_id} ({revision})".format(**written[0])
+        partitions = counted(sum(row["added"] for row in written), "partition")
         say(f"Loaded {partitions} of {what} into {chosen.manifest.label}.")
         say("Next: ", plain(place.command("run"), "bold"))
 
@@ -148,8 +164,7 @@ def complete(
     """
     from partition_gate_dagster.ledger.database import Database
     from partition_gate_dagster.manifests.completions import Completion, record
-    from partition_gate_dagster.manifests.control_tables import writable_columns
-    from partition_gate_dagster.manifests.declared import note_other_revisions, with_declared_counts
+    from partition_gate_dagster.manifests.control_tables import note_other_revisions, with_counts, writable_columns
     from partition_gate_dagster.manifests.markers import read_markers
 
     if markers is None and not (tenants and day):
@@ -161,7 +176,7 @@ def complete(
     opened = place.open()
     if markers is not None:
         given = [f"tenant_id={tenant}" for tenant in tenants or ()] + [f"business_date={day}"] * bool(day)
-        completions = read_markers(markers, _read_options(context, given), _note)
+        completions = read_markers(markers, _read_options(context, also=given), _note)
     else:
         assert tenants and day
         completions = [Completion(tenant, day, batch, revision, rows, not unfinished) for tenant in tenants]
@@ -175,7 +190,7 @@ def complete(
         if "batch_id" in present and any(one.batch_id is None for one in completions):
             raise UsageError("Name the batch with --batch.")
         if rows_from_manifest:
-            completions = with_declared_counts(db, chosen, completions, _note)
+            completions = with_counts(db, chosen, completions, _note)
         elif "declared_row_count" in present and rows is None and not unfinished:
             remedy = "Give --rows." if markers is None else "A marker has none: give --rows-from-manifest."
             raise UsageError(f"{table.label} has a declared_row_count, so a completion needs a count. {remedy}")
@@ -194,10 +209,23 @@ def complete(
         )
 
 
-def _read_options(context: typer.Context, also: list[str] | None = None) -> "ReadOptions":
+def _totals_declared(place: Place) -> tuple[str, ...]:
+    """Name the control totals of the project's feeds, where there is a project, without waiting for dbt."""
+    if not (place.project / "dbt_project.yml").exists():
+        return ()
+    from partition_gate_dagster.onboarding.layout import Layout
+
+    try:
+        feeds = [feed for feed in Layout(place.project).feeds if place.feed in (None, feed.name)]
+    except UsageError as error:
+        _note(f"No control total is read, since the project cannot be: {error}")
+        return ()
+    return tuple(dict.fromkeys(name for feed in feeds for name in feed.settings.totals))
+
+
+def _read_options(context: typer.Context, totals: tuple[str, ...] = (), also: list[str] | None = None) -> "ReadOptions":
     """Gather the flags that say how to read, which several commands share."""
-    from partition_gate_dagster.manifests.columns import assignments
-    from partition_gate_dagster.manifests.options import ReadOptions
+    from partition_gate_dagster.manifests.cells import ReadOptions
 
     flags = context.params
     if flags.get("thousands") not in (None, ",", "."):
@@ -206,10 +234,27 @@ def _read_options(context: typer.Context, also: list[str] | None = None) -> "Rea
     return ReadOptions(
         **{name: flags[name] for name in ReadOptions.__dataclass_fields__ if name in flags}
         | {
-            "columns": assignments("--column", flags["columns"] or ()),
-            "constants": assignments("--set", [*(flags.get("constants") or ()), *named, *(also or ())]),
+            "totals": totals,
+            "columns": _assignments("--column", flags["columns"] or [], totals),
+            "constants": _assignments("--set", [*(flags.get("constants") or ()), *named, *(also or ())], totals),
         }
     )
+
+
+def _assignments(flag: str, pairs: list[str], totals: tuple[str, ...]) -> dict[str, str]:
+    """Read the COLUMN=TEXT pairs of a repeated flag."""
+    from partition_gate_dagster.manifests import columns
+
+    assigned: dict[str, str] = {}
+    known = columns.spellings(totals)
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        column = next((column for column, names in known.items() if columns.plain(name) in names), None)
+        if not equals or column is None:
+            raise UsageError(f"{flag} {pair}: write a manifest column, `=` and a value. {suggest(name, known)}")
+        if assigned.setdefault(column, text) != text:
+            raise UsageError(f"{column} is given twice.")
+    return assigned
 
 
 def _note(text: str) -> None:
@@ -218,7 +263,9 @@ def _note(text: str) -> None:
 
 def _print_partitions(manifest: "Manifest", names: list[str]) -> None:
     """A line at a time, since a million would not fit in memory as one document."""
-    encode = json.JSONEncoder(default=lambda moment: moment.isoformat()).encode
+    encode = json.JSONEncoder(
+        default=lambda value: f"{value:f}" if type(value) is Decimal else value.isoformat()
+    ).encode
     opening = '{"partitions": [\n'
     for line in manifest.lines(*names):
         sys.stdout.write(f"{opening}  {encode(dict(zip(names, line, strict=True)))}")

@@ -1,14 +1,51 @@
-"""A file's values, column by column, before they are understood. Every format is read into this."""
+"""What every format's reader shares: the user's options, the cells that it reads a file into, and its error."""
 
 import sys
 from array import array
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
-
-from partition_gate_dagster.manifests.errors import BadFile
+from typing import Any, NamedTuple
 
 MOST_LINES = 5_000_000
+
+
+class BadFile(Exception):
+    """The reader adds the file's name. `place` is such as `line 7`."""
+
+    def __init__(self, problem: str, place: str | None = None) -> None:
+        super().__init__(problem)
+        self.place = place
+
+
+def shown(value: object) -> str:
+    return f"`{str(value)[:80]}{'...' if str(value)[80:] else ''}`"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    # The file's name for a manifest column. An empty name leaves the column unread.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    # The value of a manifest column on every line.
+    constants: Mapping[str, str] = field(default_factory=dict)
+    # The manifest columns that hold the feed's control totals.
+    totals: tuple[str, ...] = ()
+    header: str | None = None
+    delimiter: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    date_format: str | None = None
+    thousands: str | None = None
+    pattern: str | None = None
+    no_trailer: bool = False
+    unload_header: bool = False
+
+
+class StatedTotal(NamedTuple):
+    value: Any
+    place: str
+    # The columns of which it may be the sum, or LINES.
+    of: tuple[str, ...]
+    lines: slice = slice(None)
 
 
 @dataclass
@@ -19,19 +56,18 @@ class Cells:
     unit: str = "line"
     columns: dict[str, list[Any]] = field(default_factory=dict)
     numbers: "array[int]" = field(default_factory=lambda: array("L"))
-    # The sum of the counts, where the file states it, and its place.
-    total: tuple[Any, int] | None = None
+    stated: list[StatedTotal] = field(default_factory=list)
+    # The file's names that stand for no column.
+    unread: set[str] = field(default_factory=set)
     # Of delimited text. A semicolon suggests a country where the comma marks decimals.
     separator: str | None = None
-    # Several lines may share a partition, and their counts add up.
-    summed: bool = False
+    from_redshift: bool = False
 
     def add(self, number: int, values: Mapping[str, Any]) -> None:
         if len(self.numbers) >= MOST_LINES:
             raise BadFile(f"it has more than the limit of {MOST_LINES:,} lines. Split it by batch.")
-        if values.keys() != self.columns.keys():
-            for name in values.keys() - self.columns.keys():
-                self.columns[name] = [None] * len(self.numbers)
+        for name in values.keys() - self.columns.keys():
+            self.columns[name] = [None] * len(self.numbers)
         for name, column in self.columns.items():
             value = values.get(name)
             # Most values repeat, and one copy of each keeps a million lines small.

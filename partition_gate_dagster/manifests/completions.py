@@ -1,6 +1,6 @@
 """Records a producer's word that it has finished a partition."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
@@ -22,6 +22,10 @@ class Completion:
     producer_complete: bool = True
     # None is the database's clock.
     completed_at: datetime | None = None
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return self.batch_id, self.manifest_revision or UNVERSIONED, self.tenant_id, self.business_date
 
 
 def record_completion(
@@ -59,12 +63,12 @@ def record_completion(
     if relation is None:
         raise UsageError(f"The completions table {table} does not exist.")
     columns = first_column("ledger/list_columns", relation=relation)
-    count = None if row_count is None else int(row_count)
-    completion = Completion(str(tenant), day, None if batch is None else str(batch), revision, count, complete)
+    named, count = None if batch is None else str(batch), None if row_count is None else int(row_count)
+    completion = Completion(str(tenant), day, named, revision, count, complete)
     record(first_column, Sql(relation), columns, [completion])
 
 
-def record(run: Callable[..., list[Any]], table: Sql, columns: Sequence[str], completions: Sequence[Completion]) -> int:
+def record(run: Callable[..., list[Any]], table: Sql, columns: Collection[str], completions: list[Completion]) -> int:
     """Insert the completions that the table lacks, and return their number. `run` is like `Database.column`."""
     if missing := [name for name in ("tenant_id", "business_date", "completed_at") if name not in columns]:
         raise UsageError(f"{table} is not a completions table: it lacks the column {', '.join(missing)}.")

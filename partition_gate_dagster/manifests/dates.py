@@ -6,41 +6,36 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from typing import Any
 
-from partition_gate_dagster.manifests.errors import shown
+from dateutil import parser
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name[:size]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
-_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
-_PARTS = re.compile(
-    r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(\d{1,4})\.?"
-)
-_CLOCK = re.compile(
-    r"(?<=\d)(?:t|,? +)(\d{1,2})(:\d\d(?::\d\d(?:[.,]\d+)?)?) *([ap]m)? *(z|utc|gmt|[+-]\d\d(?::?\d\d)?)?$"
-)
+from partition_gate_dagster.manifests.cells import shown
+
+_ISO = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:.*)?")
+_WEEKDAY = re.compile(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
+_YEAR_LAST = re.compile(r"(\d\d?)\W+\d\d?\W+\d{4}")
+# dateutil drops a zone that it does not know, and reads GMT+2 as two hours behind.
+_NAMED_ZONE = re.compile(r"(?i)(:\d\d[\d.,]* *([ap]m *)?+|\d *[ap]m +)(?!(z|utc|gmt)$)[a-z]")
+# It also fills in what a text leaves out, which two different defaults bring to light.
+_DEFAULTS = (datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-03"))
 _SETTLE = "Give its form, such as --date-format %d/%m/%Y or --date-format %m/%d/%Y"
 
 
-def readings(text: str) -> dict[str, date]:
-    """Map each order that the text may be in to its date: `day first`, `month first`, or `clear` if it shows."""
-    text = _WEEKDAY.sub("", text.lower())
-    if len(text) == 8 and text.isdecimal() and text[:2] in ("19", "20", "21"):
-        text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
-    if not (found := _PARTS.fullmatch(text)):
-        return {}
-    first, second, third = found.groups()
-    if first.isdecimal() and len(first) == 4:
-        orders = {"clear": (first, second, third)}
-    elif len(third) != 4:
-        orders = {}
-    elif first.isalpha() or second.isalpha():
-        orders = {"clear": (third, first, second) if first.isalpha() else (third, second, first)}
-    else:
-        orders = {"day first": (third, second, first), "month first": (third, first, second)}
-    dates = {}
-    for order, (year, month, day) in orders.items():
+def readings(text: str) -> dict[str, datetime]:
+    """Map each order that the text may be in to its time: `day first`, `month first`, or `clear` if it shows."""
+    found = {}
+    if _ISO.fullmatch(text):
         with suppress(ValueError):
-            dates[order] = date(int(year), _MONTHS.get(month) or int(month), int(day))
-    return dates
+            return {"clear": datetime.fromisoformat(text)}
+    year_last = _YEAR_LAST.match(text := _WEEKDAY.sub("", text))
+    if len(text) > 60 or _NAMED_ZONE.search(text):
+        return {}
+    for order, day_first in (("day first", True), ("month first", False)) if year_last else (("clear", False),):
+        with suppress(ValueError, ArithmeticError):
+            one, other = (parser.parse(text.upper(), default=day, dayfirst=day_first) for day in _DEFAULTS)
+            in_order = not year_last or int(year_last[1]) == (one.day if day_first else one.month)
+            if one == other and in_order and re.search(rf"(?<!\d){one.year:04}(?!\d)|^{one:%Y%m%d}", text):
+                found[order] = one
+    return found
 
 
 class DateReader:
@@ -48,8 +43,9 @@ class DateReader:
 
     def __init__(self, column: Iterable[Any], date_format: str | None) -> None:
         self._format = date_format
-        days = {_CLOCK.sub("", text.lower()) for text in {cell for cell in column if isinstance(cell, str)}}
-        self._orders = {next(iter(dates)) for day in days if len(dates := readings(day)) == 1} - {"clear"}
+        texts = {_WEEKDAY.sub("", cell) for cell in column if isinstance(cell, str)}
+        days = {found[0] for text in texts if (found := _YEAR_LAST.match(text))}
+        self._orders = {next(iter(dates)) for day in days if len(dates := readings(day)) == 1}
 
     def day(self, value: Any) -> date:
         moment = self._as_written(value)
@@ -60,44 +56,26 @@ class DateReader:
     def moment(self, value: Any) -> datetime:
         """A time with no zone stays so, and is later read in the feed's."""
         moment = self._as_written(value)
-        try:
-            return moment.astimezone(UTC) if moment.tzinfo else moment
-        except OverflowError:
-            raise ValueError(f"{shown(value)} is out of range") from None
+        return moment.astimezone(UTC) if moment.tzinfo else moment
 
     def _as_written(self, value: Any) -> datetime:
         if isinstance(value, date):
             return value if isinstance(value, datetime) else datetime.combine(value, time())
-        text = str(value)
+        found = readings(text := str(value))
         if self._format:
-            with suppress(ValueError, re.error):
-                return datetime.strptime(text, self._format)  # noqa: DTZ007
-        if not (clock := _CLOCK.search(text.lower())):
-            return datetime.combine(self._date(text), time())
-        hour, rest, half, zone = clock.groups()
-        hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-        try:
-            time_of_day = time.fromisoformat(f"{hours:02}{rest}{'Z' if (zone or '').isalpha() else zone or ''}")
-        except ValueError:
-            raise ValueError(f"{shown(text)} has no valid time of day") from None
-        return datetime.combine(self._date(text[: clock.start()]), time_of_day)
-
-    def _date(self, text: str) -> date:
-        dates = readings(text)
-        if self._format:
-            with suppress(ValueError, re.error):
-                return datetime.strptime(text, self._format).date()  # noqa: DTZ007
-            if "clear" not in dates:
+            # The format may be that of the date alone, with a time of day after it.
+            for day, clock in ((text, ""), [*re.split(r"(?:T|,? +)(?=\d\d?:)", text, maxsplit=1), ""][:2]):
+                with suppress(ValueError, KeyError, re.error):
+                    written = datetime.strptime(day, self._format)  # noqa: DTZ007
+                    return readings(f"{written.date()} {clock}")["clear"] if clock else written
+            if "clear" not in found:
                 raise ValueError(f"{shown(text)} does not fit --date-format {self._format}")
-        if not dates:
+        if not found:
             serial = " If it is a spreadsheet's day number, format the column as dates." if text.isdecimal() else ""
             raise ValueError(f"{shown(text)} is not a date such as 2026-09-22.{serial} {_SETTLE}")
-        if "clear" in dates:
-            return dates["clear"]
-        if len(self._orders) > 1:
+        if "clear" not in found and len(self._orders) > 1:
             raise ValueError(f"{shown(text)} is in a column that mixes day-first and month-first dates. {_SETTLE}")
-        if self._orders:
-            return dates[next(iter(self._orders))]
-        if len(set(dates.values())) > 1:
-            raise ValueError(f"{shown(text)} may be {dates['day first']} or {dates['month first']}. {_SETTLE}")
-        return dates["day first"]
+        possible = [found[order] for order in self._orders & found.keys()] or list(found.values())
+        if possible[0] != possible[-1]:
+            raise ValueError(f"{shown(text)} may be {possible[0].date()} or {possible[1].date()}. {_SETTLE}")
+        return possible[0]

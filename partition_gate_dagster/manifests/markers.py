@@ -1,103 +1,70 @@
 """Completions from the `_SUCCESS` files that Spark, Hadoop and others leave in Hive-style folders."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any
+from pathlib import PurePosixPath
 
-from partition_gate_dagster.manifests import hive, locations
-from partition_gate_dagster.manifests.cells import Cells
+from partition_gate_dagster.manifests import locations
+from partition_gate_dagster.manifests.cells import BadFile, Cells, ReadOptions
+from partition_gate_dagster.manifests.columns import PARTITION
 from partition_gate_dagster.manifests.completions import Completion
-from partition_gate_dagster.manifests.errors import BadFile
+from partition_gate_dagster.manifests.file_names import named_by
 from partition_gate_dagster.manifests.manifest import understand
-from partition_gate_dagster.manifests.options import ReadOptions
-from partition_gate_dagster.manifests.reader import naming
 from partition_gate_dagster.text import counted
 
 _MARKER = "_SUCCESS"
-_KEY = ("tenant_id", "business_date", "batch_id", "manifest_revision")
-
-
-@dataclass
-class _Partition:
-    values: dict[str, str]
-    newest_file: datetime
+_NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 def read_markers(location: str, options: ReadOptions, note: Callable[[str], None]) -> list[Completion]:
-    """A marker vouches for the partition whose folder it is in, and for those below it that are no newer than it."""
-    with naming(location):
+    """A marker vouches for each partition in or below its folder that has no newer data file."""
+    with locations.naming(location):
         with locations.reported(location):
             root, files = _files(location)
         # A partition may be spread over several folders, and is finished only when each is.
         marks: dict[tuple[tuple[str, str], ...], list[datetime | None]] = {}
-        for folder, partition in sorted(_partitions(root, files, options).items()):
-            marks.setdefault(tuple(sorted(partition.values.items())), []).append(_marked_at(folder, partition, files))
+        for folder, newest in sorted(_partitions(root, files, options).items()):
+            values = tuple(sorted(named_by(folder, options).items()))
+            marks.setdefault(values, []).append(_marked_at(folder, newest, files))
         finished = {values: max(filter(None, times)) for values, times in marks.items() if all(times)}
         if unmarked := len(marks) - len(finished):
-            note(f"No {_MARKER} vouches for {counted(unmarked, 'partition')}.")
-        if not finished:
-            return []
+            note(f"No {_MARKER} vouches for {counted(unmarked, 'partition')}: there is none, or a file is newer.")
         cells = Cells("marked partition")
         for number, values in enumerate(finished, 1):
             cells.add(number, dict(values))
-        lines = understand(cells, options).lines(*_KEY)
-    return [
-        Completion(tenant, day, batch, revision, completed_at=moment)
-        for (tenant, day, batch, revision), moment in zip(lines, finished.values(), strict=True)
-    ]
+        lines = understand(cells, options).lines(*PARTITION, "batch_id", "manifest_revision") if finished else ()
+    return [replace(Completion(*line), completed_at=at) for line, at in zip(lines, finished.values(), strict=True)]
 
 
 def _files(location: str) -> tuple[str, dict[str, datetime]]:
-    from upath import UPath
-
-    root = UPath(location if "://" in location else Path(location).expanduser().absolute())
+    root = locations.as_path(location)
     if not root.is_dir():
         raise FileNotFoundError
     root.fs.invalidate_cache()
-    listed = root.fs.find(root.path, detail=True)
-    return root.path.rstrip("/"), {name: _modified(root.fs, name, details) for name, details in listed.items()}
+    return root.path.rstrip("/"), {name: root.fs.modified(name) for name in root.fs.find(root.path)}
 
 
-def _modified(file_system: Any, name: str, details: dict[str, Any]) -> datetime:
-    moment = details.get("mtime") or details.get("LastModified")
-    if isinstance(moment, int | float):
-        return datetime.fromtimestamp(moment, UTC)
-    return moment if isinstance(moment, datetime) else file_system.modified(name)
-
-
-def _partitions(root: str, files: dict[str, datetime], options: ReadOptions) -> dict[str, _Partition]:
-    """Find each partition's folder: the shortest path that names all that the paths below it do."""
+def _partitions(root: str, files: dict[str, datetime], options: ReadOptions) -> dict[str, datetime]:
+    """Give each partition's folder, the shortest path that names all that those below it do, and its newest file."""
     newest: dict[str, datetime] = {}
-    for name, moment in files.items():
-        folder = name.rpartition("/")[0]
-        # Work in progress, such as Spark's _temporary.
+    for path, moment in files.items():
+        folder, _, name = path.rpartition("/")
+        # Not work in progress, such as Spark's _temporary. Checksums and logs may be written after the marker.
         if not any(part.startswith(("_", ".")) and "=" not in part for part in folder.removeprefix(root).split("/")):
-            newest[folder] = max(moment, newest.get(folder, moment))
-    partitions: dict[str, _Partition] = {}
+            newest[folder] = max(_NEVER if name.startswith(("_", ".")) else moment, newest.get(folder, _NEVER))
+    partitions: dict[str, datetime] = {}
     for folder, moment in newest.items():
-        values = hive.named_by(folder, options, folder, whole=False)
-        if not {"tenant_id", "business_date"} <= {*values, *options.constants}:
-            continue
-        while (
-            folder != root
-            and hive.named_by(parent := folder.rpartition("/")[0], options, folder, whole=False) == values
-        ):
-            folder = parent
-        partition = partitions.setdefault(folder, _Partition(values, moment))
-        partition.newest_file = max(partition.newest_file, moment)
+        values = named_by(folder, options)
+        if {*PARTITION} <= {*values, *options.constants}:
+            while folder != root and named_by(parent := folder.rpartition("/")[0], options) == values:
+                folder = parent
+            partitions[folder] = max(moment, partitions.get(folder, moment))
     if newest and not partitions:
-        deepest = max(newest, key=lambda folder: folder.count("="))
-        hive.named_by(deepest, options, deepest)
-        raise BadFile("no folder names both a tenant and a date.")
+        raise BadFile("no folder names both a tenant and a date. Give --column tenant_id=KEY, --tenant or --date.")
     return partitions
 
 
-def _marked_at(folder: str, partition: _Partition, files: dict[str, datetime]) -> datetime | None:
-    if own := files.get(f"{folder}/{_MARKER}"):
-        return own
-    while folder := folder.rpartition("/")[0]:
-        if (above := files.get(f"{folder}/{_MARKER}")) and above >= partition.newest_file:
-            return above
-    return None
+def _marked_at(folder: str, newest_file: datetime, files: dict[str, datetime]) -> datetime | None:
+    markers = (files.get(str(above / _MARKER)) for above in PurePosixPath(folder, _MARKER).parents)
+    return next((marker for marker in markers if marker and marker >= newest_file), None)

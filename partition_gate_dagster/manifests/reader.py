@@ -1,49 +1,92 @@
-"""Reads a producer's manifest file, whatever its format. Its content tells the format, never its name."""
+"""Reads a producer's manifest files, whatever their format. The content tells the format, never the name."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import IO
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.manifests import locations
-from partition_gate_dagster.manifests.cells import Cells
-from partition_gate_dagster.manifests.decoding import as_text
+from partition_gate_dagster.manifests import decoding, locations, stated_totals
+from partition_gate_dagster.manifests.cells import BadFile, Cells, ReadOptions, shown
+from partition_gate_dagster.manifests.columns import COUNT, FILE, PARTITION
 from partition_gate_dagster.manifests.delimited import read_delimited
-from partition_gate_dagster.manifests.errors import BadFile
+from partition_gate_dagster.manifests.file_names import fill_from_names
 from partition_gate_dagster.manifests.json_records import read_json
 from partition_gate_dagster.manifests.manifest import Manifest, understand
-from partition_gate_dagster.manifests.options import ReadOptions
 from partition_gate_dagster.manifests.workbook import read_workbook
+
+Note = Callable[[str], None]
 
 _NOT_READ = {b"\xd0\xcf\x11\xe0": "an xls or a password-protected workbook", b"PAR1": "Parquet", b"%PDF": "a PDF"}
 _JSON = re.compile(r'[\s\ufeff\x1e]*(?:(?://|/\*)[^\n]*\n\s*)*(?:\{\s*(?:["\'}/]|$)|\[\s*(?:[]["{/]|$))')
+_NEVER_HEADED = (".parquet", ".json", ".json.gz", ".json.bz2", ".json.zst")
 
 
-def read_manifest(location: str, options: ReadOptions, note: Callable[[str], None]) -> Manifest:
+def read_manifests(files: Sequence[str], options: ReadOptions, note: Note) -> Manifest:
+    """Read several files as one. Each must state the same columns, and no two the same partition."""
+    whole = read_manifest(files[0], options, note)
+    origins = [locations.label(files[0])] * len(whole)
+    for location in files[1:]:
+        part = read_manifest(location, options, note)
+        if odd := sorted(part.columns.keys() ^ whole.columns.keys()):
+            raise UsageError(f"Only one of {origins[0]} and {locations.label(location)} has {odd[0]}. Give --set.")
+        origins += [locations.label(location)] * len(part)
+        for name, column in whole.columns.items():
+            column += part.columns[name]
+    if files[1:]:
+        with locations.naming(""):
+            whole.refuse_repeats(origins.__getitem__)
+    return whole
+
+
+def read_manifest(location: str, options: ReadOptions, note: Note) -> Manifest:
     """`note` is told of each assumption that the file could not confirm."""
-    with naming(location):
+    with locations.naming(location):
         with locations.fetched(location) as file:
             cells = _cells(file, options, note)
+        if not cells.numbers:
+            raise BadFile("it declares no partition.")
+        _take_dated_total(cells, options, note)
+        if options.pattern or (FILE in cells.columns and not cells.columns.keys() >= {*PARTITION}):
+            fill_from_names(cells, options, locations.label(location))
+        if cells.from_redshift or options.unload_header:
+            _check_unload_header(cells, options, note)
+        if unread := ", ".join(map(shown, sorted(cells.unread)[:20])):
+            note(f"Not read: {unread}. To load a control total, name it in the feed's `totals`.")
         return understand(cells, options)
 
 
-@contextmanager
-def naming(location: str) -> Iterator[None]:
-    try:
-        yield
-    except BadFile as error:
-        raise UsageError(f"{', '.join(filter(None, [locations.label(location), error.place]))}: {error}") from None
-
-
-def _cells(file: IO[bytes], options: ReadOptions, note: Callable[[str], None]) -> Cells:
+def _cells(file: IO[bytes], options: ReadOptions, note: Note) -> Cells:
     start = file.read(4)
+    file.seek(0)
     if start == b"PK\x03\x04":
         return read_workbook(file, options)
     if start in _NOT_READ:
         raise BadFile(f"it is {_NOT_READ[start]}. Save it as CSV, JSON or xlsx.")
-    with as_text(file, options.encoding, note) as text:
+    with decoding.as_text(file, options.encoding, note) as text:
         opening = text.read(100_000)
-        if not opening.strip():
+        if not opening.strip("\ufeff").strip():
             raise BadFile("it is empty.")
-        return read_json(text, options, note) if _JSON.match(opening) else read_delimited(text, options)
+        return read_json(text, options) if _JSON.match(opening) else read_delimited(text, opening, options)
+
+
+def _take_dated_total(cells: Cells, options: ReadOptions, note: Note) -> None:
+    """Only its place tells `TOTAL,2026-09-22,9` from a tenant of that name."""
+    tenants = [] if options.no_trailer else cells.columns.get("tenant_id", [])
+    labels = {name for name in tenants if type(name) is str and stated_totals.LABEL.fullmatch(name)}
+    if len(tenants) > 1 and str(tenants[-1]) in labels:
+        note(f"{shown(tenants[-1])} on {cells.place(-1)} is read as a total. If it is a tenant, give --no-trailer.")
+        values = {name: column.pop() for name, column in cells.columns.items()}
+        cells.stated += stated_totals.in_line(values, cells.place(-1))
+        cells.numbers.pop()
+    elif labels:
+        note(f"{shown(min(labels))} is read as a tenant, since a total comes last.")
+
+
+def _check_unload_header(cells: Cells, options: ReadOptions, note: Note) -> None:
+    """With HEADER, Redshift counts each file's header line, and does not say so."""
+    files = zip(cells.columns.get(FILE, ()), cells.columns.get(COUNT, ()), strict=False)
+    bare = next((url for url, count in files if count in (0, "0") or str(url).lower().endswith(_NEVER_HEADED)), None)
+    if bare and options.unload_header:
+        raise BadFile(f"{shown(bare)} cannot have a header line. Leave out --unload-header.")
+    if not bare and not options.unload_header:
+        note("If it was unloaded with HEADER, each file's count includes that line: give --unload-header.")

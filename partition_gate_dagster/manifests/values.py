@@ -1,13 +1,15 @@
-"""Names, counts and booleans as people write them. Each reader raises ValueError with the rest of a sentence."""
+"""Names, numbers and booleans as people write them. Each reader raises ValueError with the rest of a sentence."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from partition_gate_dagster.manifests.errors import shown
+from babel.numbers import parse_decimal
+
+from partition_gate_dagster.manifests.cells import shown
 
 _LONGEST_NAME = 1000
 _LARGEST_COUNT = 2**63 - 1
@@ -15,21 +17,12 @@ _BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "on"), True)
 _BOOLEANS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "off"), False)
 _UNPRINTABLE = re.compile("[\0\ud800-\udfff]")
 _ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
-_EXPONENT = re.compile(r"\d(?:[.,](\d+))?[eE]\+?(\d{1,2})")
-# Thousands, or India's lakhs and crores.
-_GROUPED = r"[1-9]\d{{0,2}}(?:{0}\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"
-_NUMBER = {
-    thousands: re.compile(rf"(\d+|{_GROUPED.format(re.escape(thousands))}|{_GROUPED.format(' ')})(?:{point}(\d*))?")
-    for thousands, point in ((",", r"\."), (".", ","))
-}
-_SPACES = str.maketrans(dict.fromkeys("\xa0\u202f\u2009'\u2019_", " "))
-
-
-@dataclass(frozen=True)
-class Unreadable:
-    """A cell that is known to be damaged. It matters only in a column that is read."""
-
-    problem: str
+_EXPONENT = re.compile(r"-?\d(?:[.,](\d+))?[eE]\+?(\d{1,2})")
+_UNGROUPED = re.compile(r"-?\d+\.(\d\d?|\d{4,})")
+_GROUPING_SPACE = re.compile(r"(?<=\d)[\s'\u2019_](?=(\d\d\s)*\d{3}(?!\d))")
+_NEGATIVE = re.compile(r"^(?:\((.+)\)|(.+)-|\u2212(.+))$")
+# What groups the thousands, and where. India groups by lakhs and crores.
+_LOCALES = ((",", "en_US"), (",", "en_IN"), (".", "de_DE"))
 
 
 def read_name(value: Any) -> str:
@@ -56,8 +49,8 @@ def read_boolean(value: Any) -> bool:
     return _BOOLEANS[word]
 
 
-class CountReader:
-    """Reads 1,234 and 1.234 as the option says, or as another count of the same column shows."""
+class NumberReader:
+    """Reads 1,234 and 1.234 as the option says, or as another number of the same column shows."""
 
     def __init__(self, column: Iterable[Any], thousands: str | None, semicolons: bool) -> None:
         marked = {text for text in column if isinstance(text, str) and not text.isdecimal()}
@@ -65,42 +58,48 @@ class CountReader:
         self._thousands = thousands or (shown_by.pop() if len(shown_by) == 1 else None)
         self._semicolons = semicolons
 
-    def __call__(self, value: Any) -> int:
-        number = self._number(value) if isinstance(value, str) else value
-        if isinstance(number, bool) or not isinstance(number, int | Decimal) or not Decimal(number).is_finite():
+    def count(self, value: Any) -> int:
+        # No count is 1.234, so a comma groups thousands. But 1,000 may be 1 in a file of the kind with decimal commas.
+        grouped = type(value) is str and "," in value and not (self._semicolons and value.endswith(",000"))
+        number = self._number(value, "," if grouped else None)
+        if number is None:
             raise ValueError(f"{shown(value)} is not a number of rows")
         if not 0 <= number <= _LARGEST_COUNT or number != int(number):
             raise ValueError(f"{shown(value)} is not a whole number from 0 to {_LARGEST_COUNT:,}")
         return int(number)
 
-    def _number(self, text: str) -> Decimal | None:
-        if text.isdecimal():
-            return Decimal(text)
-        if exponent := _EXPONENT.fullmatch(text):
+    def total(self, value: Any) -> Decimal:
+        number = self._number(value, None)
+        if number is None or abs(number.adjusted()) > 100:
+            raise ValueError(f"{shown(value)} is not a number such as -1234.50")
+        return number
+
+    def _number(self, value: Any, likelier: str | None) -> Decimal | None:
+        if type(value) is not str or value.isdecimal():
+            return Decimal(value) if type(value) in (str, int, Decimal) else None
+        if exponent := _EXPONENT.fullmatch(value):
             if int(exponent[2]) > max(10, len(exponent[1] or "")):
-                raise ValueError(f"{shown(text)} has been rounded by a spreadsheet. Write all its digits")
-            return Decimal(text.replace(",", "."))
-        readings = _readings(text)
-        if self._thousands:
-            return readings.get(self._thousands)
-        if len(set(readings.values())) < 2:
+                raise ValueError(f"{shown(value)} has been rounded by a spreadsheet. Write all its digits")
+            return Decimal(value.replace(",", "."))
+        readings = _readings(value)
+        if len(set(readings.values())) < 2 and not self._thousands:
             return next(iter(readings.values()), None)
-        # A comma groups thousands, except that 1,000 may be 1 in a file of the kind that has decimal commas.
-        if "," in text and not (self._semicolons and text.endswith(",000")):
-            return readings[","]
-        mark, other = (",", ".") if "," in text else (".", ",")
+        if mark := self._thousands or likelier:
+            return readings.get(mark)
+        smaller, larger = sorted(readings.values())
         raise ValueError(
-            f"{shown(text)} may be {int(readings[mark])} or {readings[other].normalize():f}. "
-            f"Say what groups the thousands, with --thousands '{mark}' or --thousands '{other}'"
+            f"{shown(value)} may be {larger:f} or {smaller.normalize():f}. "
+            "Say what groups the thousands, with --thousands ',' or --thousands '.'"
         )
 
 
 def _readings(text: str) -> dict[str, Decimal]:
     """Map each mark that could be grouping the thousands to the number that the text then is."""
-    bare = text.translate(_SPACES).removeprefix("+")
-    sign, bare = ("-", bare[1:]) if bare.startswith("-") else ("", bare)
-    return {
-        thousands: Decimal(f"{sign}{re.sub('[,. ]', '', found[1])}.{found[2] or 0}")
-        for thousands, pattern in _NUMBER.items()
-        if (found := pattern.fullmatch(bare))
-    }
+    bare = _NEGATIVE.sub(r"-\1\2\3", _GROUPING_SPACE.sub("", text).removeprefix("+").removesuffix("."))
+    if _UNGROUPED.fullmatch(bare):
+        return {",": Decimal(bare)}
+    readings = {}
+    for mark, locale in _LOCALES if re.fullmatch(r"-?[\d.,]{1,60}", bare) else ():
+        with suppress(ValueError, ArithmeticError):
+            readings[mark] = parse_decimal(bare, locale, strict=True)
+    return readings

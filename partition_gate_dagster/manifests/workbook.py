@@ -3,80 +3,96 @@
 import re
 import warnings
 import zipfile
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from typing import IO, Any
 
 from partition_gate_dagster.errors import suggest
 from partition_gate_dagster.manifests import tables
-from partition_gate_dagster.manifests.cells import Cells
-from partition_gate_dagster.manifests.errors import BadFile
+from partition_gate_dagster.manifests.cells import BadFile, Cells, ReadOptions
 from partition_gate_dagster.manifests.locations import MOST_BYTES, TOO_LARGE
-from partition_gate_dagster.manifests.options import ReadOptions
-from partition_gate_dagster.manifests.values import Unreadable
 
-# Excel keeps 15 digits of a number, and makes the rest zeros.
-_EXACT_BELOW = 10**15
+_LAST_ROW = 1_048_576
+# Real parts unpack to some 20 times their size.
+_MOST_INFLATION = 100
+# openpyxl builds an object for each element of these parts. Excel allows 65,490 styles.
+_HELD_WHOLE = re.compile(r"styles|workbook\.xml|Content_Types|\.rels$|docProps/.*xml")
+_MOST_ELEMENTS = 150_000
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Cells:
     import openpyxl
 
     try:
-        if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MOST_BYTES:
-            raise BadFile(TOO_LARGE)
-        with (
-            warnings.catch_warnings(action="ignore"),
-            closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
-        ):
-            sheet, header = _sheet_with_manifest(book, options)
-            return tables.read_table(header, _rows(sheet), options, Cells(f"sheet {sheet.title}, row"))
+        archive = zipfile.ZipFile(file)
+        _refuse_bloat(archive)
+        # A program that cannot calculate saves each formula with 0, and asks Excel to calculate them on opening.
+        settings = b"".join(archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
+        zeros_stand_in = bool(re.search(rb'fullCalcOnLoad="(1|true)"', settings))
+        with warnings.catch_warnings(action="ignore"):
+            load = partial(openpyxl.load_workbook, file, read_only=True, keep_links=False)
+            rows = partial(_rows, book := load(data_only=True), load(data_only=False), zeros_stand_in)
+            title, header = _sheet_with_manifest(book, options, rows)
+            return tables.read_table(header, rows(title), options, Cells(f"sheet {title}, row"))
     except BadFile:
         raise
     except Exception as error:  # openpyxl lets through the errors of the zip, XML and number parsers
         raise BadFile(f"it is a zip file, but not an xlsx workbook that can be read ({error}).") from None
 
 
-def _sheet_with_manifest(book: Any, options: ReadOptions) -> tuple[Any, tables.Row]:
-    if options.sheet is None:
-        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-    elif options.sheet in book.sheetnames:
-        sheets = [book[options.sheet]]
-    else:
+def _refuse_bloat(archive: zipfile.ZipFile) -> None:
+    if sum(part.file_size for part in archive.infolist()) > MOST_BYTES:
+        raise BadFile(TOO_LARGE)
+    for part in archive.infolist():
+        inflated = part.file_size > max(2**20, _MOST_INFLATION * part.compress_size)
+        xml = archive.read(part) if _HELD_WHOLE.search(part.filename) and not inflated else b""
+        if inflated or xml.count(b"<") - xml.count(b"</") > _MOST_ELEMENTS:
+            raise BadFile(f"its part {part.filename} is bloated past the limit of a workbook. Save the sheet as CSV.")
+
+
+def _sheet_with_manifest(book: Any, options: ReadOptions, rows: Callable[[str], Any]) -> tuple[str, tables.Row]:
+    if options.sheet is not None and options.sheet not in book.sheetnames:
         raise BadFile(f"it has no sheet `{options.sheet}`. {suggest(options.sheet, book.sheetnames)}")
-    headed = [
-        (sheet, tables.header_among(list(islice(_rows(sheet), tables.HEADER_WITHIN)), options)) for sheet in sheets
-    ]
-    fitting = [sheet.title for sheet, (_, names) in headed if tables.fit(names, options)[0]]
+    titles = [options.sheet] if options.sheet else [one.title for one in book if one.sheet_state == "visible"]
+    headers = {title: tables.header_among(list(islice(rows(title), tables.HEADER_WITHIN)), options) for title in titles}
+    fitting = [title for title, (_, names) in headers.items() if tables.fit(names, options)[0]]
     if fitting[1:]:
         raise BadFile(f"the sheets {', '.join(fitting)} could each be the manifest. Choose one with --sheet.")
-    return max(headed, key=lambda pair: tables.fit(pair[1][1], options))
+    return max(headers.items(), key=lambda pair: tables.fit(pair[1][1], options))
 
 
-def _rows(sheet: Any) -> Iterator[tables.Row]:
+def _rows(book: Any, formulas: Any, zeros_stand_in: bool, title: str) -> Iterator[tables.Row]:
     # Some programs write a wrong size, and the rows past it would be lost.
-    sheet.reset_dimensions()
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        yield number, [_value(cell) for cell in row]
+    for sheet in (book[title], formulas[title]):
+        sheet.reset_dimensions()
+    for number, (row, written) in enumerate(zip(book[title].rows, formulas[title].rows, strict=True), 1):
+        if number > _LAST_ROW:
+            raise BadFile(f"sheet {title} has a row past the limit of {_LAST_ROW:,}.")
+        if row:
+            yield number, [_value(*pair, zeros_stand_in) for pair in zip(row, written, strict=True)]
 
 
-def _value(cell: Any) -> Any:
+def _value(cell: Any, written: Any, zeros_stand_in: bool) -> Any:
+    """A damaged cell becomes an error, which is raised only if its column is read."""
     value = cell.value
+    # A formula that gave empty text is saved with the type `str`.
+    if written.data_type == "f" and (cell.data_type != "str" if value is None else zeros_stand_in and value == 0):
+        return ValueError("is a formula that was never calculated. Open the workbook in a spreadsheet and save it")
     if value is None:
         return ""
     if cell.data_type == "e":
-        return Unreadable(f"is the spreadsheet error {value}")
+        return ValueError(f"is the spreadsheet error {value}")
     if isinstance(value, datetime) and value.year == 1900:
-        return Unreadable("is a small number formatted as a date. Correct the cell's format")
+        return ValueError("is a small number formatted as a date. Correct the cell's format")
     if type(value) not in (int, float):
         return value
-    if abs(value) >= _EXACT_BELOW:
-        return Unreadable("has more digits than a spreadsheet keeps. Store it as text")
+    if abs(value) >= 10**15:
+        return ValueError("has more digits than a spreadsheet keeps (15). Store it as text")
     if value != int(value):
-        return Decimal(repr(value))
+        return Decimal(f"{value:.15g}")
     # The format 000 shows 7 as 007, and that is what the producer sees.
     padded = re.fullmatch("00+", cell.number_format or "")
     return str(int(value)).zfill(len(padded[0])) if padded else int(value)

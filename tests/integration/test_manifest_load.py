@@ -3,6 +3,7 @@
 import os
 from contextlib import closing
 from datetime import UTC, date, datetime
+from decimal import Decimal
 
 import pytest
 import s3fs
@@ -38,6 +39,42 @@ def test_a_file_loads_once_and_other_content_needs_another_revision(lab):
     assert load(lab, FILE + another_batch, "--revision", "r1").exit_code == 0
     assert load(lab, f"{HEADER}b1,007,{DAY},3\n", "--revision", "r2").exit_code == 0
     assert sorted(lab.sql(lines)) == sorted([*first, ("b2", "007", 1, False, "r1"), ("b1", "007", 3, False, "r2")])
+
+
+def test_each_tenants_file_adds_to_its_revision_and_changes_no_line(lab):
+    def files(*lines):
+        for number, line in enumerate(lines):
+            lab.write(f"{number}.ctl", f"tenant,rows\n{line}\n")
+        paths = [lab.directory / f"{number}.ctl" for number in range(len(lines))]
+        return ("manifest", "load", *paths, "--batch", "b1", "--set", f"date={DAY}")
+
+    assert "Loaded 2 partitions" in lab.cli(*files("a,1", "b,2"), "--revision", "r1", "--add").stdout
+    assert "give --add" in lab.cli(*files("c,3"), "--revision", "r1").stderr
+    assert "not as revision unversioned" in lab.cli(*files("c,3"), "--add").stderr
+    assert "1 partition would change, such as b on" in lab.cli(*files("b,9", "c,3"), "--revision", "r1", "--add").stderr
+    assert "Loaded 1 partition" in lab.cli(*files("b,2", "c,3"), "--revision", "r1", "--add").stdout
+    assert lab.sql("select tenant_id, expected_row_count from expected_partitions order by 1") == [
+        ("a", 1),
+        ("b", 2),
+        ("c", 3),
+    ]
+    assert lab.column("select count(distinct manifest_created_at) from expected_partitions") == [1]
+    assert "must list them all" in lab.cli(*files("c,4"), "--revision", "r2").stderr
+
+
+def test_a_control_total_is_loaded_exactly_or_not_at_all(lab):
+    lab.declare(totals={"Net Total": "amount"})
+    content = f"batch,tenant,date,rows,net_total\nb1,a,{DAY},2,12345678901234567.895\n"
+    assert "has no column Net Total" in load(lab, content).stderr
+    lab.sql('alter table expected_partitions add "Net Total" numeric(30, 2)')
+    assert "would round 12345678901234567.895" in load(lab, content).stderr
+    lab.sql('alter table expected_partitions alter "Net Total" type numeric')
+    assert "no control total Net Total" in load(lab, FILE).stderr
+    assert [load(lab, text).exit_code for text in (content, content.replace("895", "8950"))] == [0, 0]
+    assert "would change" in load(lab, content.replace("895", "896")).stderr
+    assert lab.column('select "Net Total" from expected_partitions') == [Decimal("12345678901234567.895")]
+    printed = lab.cli("manifest", "read", lab.directory / "control.csv", "--json").json
+    assert printed["partitions"][0]["Net Total"] == "12345678901234567.896"
 
 
 def test_a_load_follows_the_tables_own_columns_and_the_feeds_zone(lab):
@@ -90,6 +127,9 @@ def test_a_loaders_completion_commits_with_its_rows_or_not_at_all(lab):
 def test_a_marker_vouches_only_for_what_was_finished_when_it_was_written(lab):
     files = {
         f"own/tenant=a%2Fb/date={DAY}/_SUCCESS": 100,
+        f"own/tenant=a%2Fb/date={DAY}/._SUCCESS.crc": 101,
+        f"own/tenant=rewritten/date={DAY}/_SUCCESS": 100,
+        f"own/tenant=rewritten/date={DAY}/part-0": 101,
         f"own/tenant=unmarked/date={DAY}/part-0": 100,
         f"own/tenant=one_hour/date={DAY}/hour=1/_SUCCESS": 100,
         f"own/tenant=undeclared/date={DAY}/_SUCCESS": 100,
@@ -103,7 +143,8 @@ def test_a_marker_vouches_only_for_what_was_finished_when_it_was_written(lab):
     for name, modified in files.items():
         lab.write(f"export/{name}", "")
         os.utime(lab.directory / "export" / name, (modified, modified))
-    lab.expect(tenants=dict.fromkeys(("a/b", "unmarked", "one_hour", "split", "before", "after", "attempt"), 3))
+    tenants = ("a/b", "rewritten", "unmarked", "one_hour", "split", "before", "after", "attempt")
+    lab.expect(tenants=dict.fromkeys(tenants, 3))
     command = ("complete", "--markers", lab.directory / "export", "--batch", BATCH, "--revision", "r1", "--json")
 
     assert "--rows-from-manifest" in lab.cli(*command).stderr

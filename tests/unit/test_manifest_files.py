@@ -1,5 +1,6 @@
 """Producers' files give the same manifest however they are saved, or are refused with the line and the remedy."""
 
+import bz2
 import gzip
 import io
 import json
@@ -7,19 +8,22 @@ import os
 import subprocess
 import sys
 import threading
+import zipfile
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import openpyxl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.manifests import cells, json_stream, locations
-from partition_gate_dagster.manifests.options import ReadOptions
-from partition_gate_dagster.manifests.reader import read_manifest
-from partition_gate_dagster.manifests.values import CountReader
+from partition_gate_dagster.manifests import cells, locations
+from partition_gate_dagster.manifests.cells import ReadOptions
+from partition_gate_dagster.manifests.reader import read_manifest, read_manifests
+from partition_gate_dagster.manifests.values import NumberReader
 
 NAMES = ("tenant_id", "business_date", "expected_row_count")
 HEADER = ",".join(NAMES) + "\n"
@@ -52,6 +56,27 @@ def workbook(formats=(), **sheets):
     return saved.getvalue()
 
 
+def with_formulas(*saved):
+    """A workbook of a program that cannot calculate. It saves each formula with the value that it is given, or 0."""
+    with xlsxwriter.Workbook(content := io.BytesIO()) as book:
+        sheet = book.add_worksheet("data")
+        for number, row in enumerate([NAMES, *((tenant, str(day)) for tenant, day, _ in LINES)]):
+            sheet.write_row(number, 0, row)
+        sheet.write_formula("C2", "=1000+234", None, *saved)
+        sheet.write("C3", 0)
+    return content.getvalue()
+
+
+def edited(book, part, old, new):
+    with zipfile.ZipFile(io.BytesIO(book)) as source, zipfile.ZipFile(saved := io.BytesIO(), "w", 8, True, 1) as copy:
+        assert old.encode() in source.read(part)
+        for name in source.namelist():
+            copy.writestr(
+                name, source.read(name).replace(old.encode(), new.encode()) if name == part else source.read(name)
+            )
+    return saved.getvalue()
+
+
 def unload(*files, total=None):
     entries = [{"url": f"s3://exports/{path}", "meta": {"record_count": count}} for path, count in files]
     return json.dumps({"entries": entries, "meta": {"record_count": total or sum(count for _, count in files)}})
@@ -81,6 +106,26 @@ SAME = {
     ),
     "json lines that list files": "\n".join(json.dumps({**record, "files": [{"rows": 9}]}) for record in RECORDS),
     "a last value left out": HEADER.strip() + ",remark\n007,2026-09-22,1234,567\nMüller,2026-09-02,0\n",
+    "bzip2": bz2.compress(CSV.encode()),
+    "separator Ctrl-A": CSV.replace(",", "\x01").encode("cp1252") + b"\x1a",
+    "an accent after a megabyte": CSV.replace("Müller", f"#{' ' * 90_000}\n" * 12 + "Müller"),
+    "dated total": CSV + "TOTAL,2026-09-22,1234\n",
+    "trailer of rows": CSV + "TRAILER,,1234\n",
+    "trailer of lines": CSV + "TRAILER,,2\n",
+    "total in the title": f"Record count: 1,234\n{CSV}",
+    "typed records with names": "H|tenant|date|rows\nD|007|20260922|1234\nD|Müller|20260902|0\nT|2|1234\n",
+    "psql": " tenant | date | count\n----+----+---\n 007 | 2026-09-22 | 1234\n Müller | 2026-09-02 | 0\n(2 rows)\n\n",
+    "markdown": "|tenant|date|rows|\n|---|:-:|--:|\n|007|2026-09-22|1234|\n|Müller|2026-09-02|0|\n",
+    "a line a file": "tenant,date,file_name,rows\n007,20260922,1,1000\nMüller,20260902,1,0\n007,20260922,2,234\n",
+    "partitions in paths": "FILE_NAME,FILE_SIZE,ROW_COUNT\ntenant=007/dt=2026-09-22/a,9,1200\n"
+    "tenant=007/dt=2026-09-22/b,9,34\ntenant=M%C3%BCller/dt=2026-09-02/a,9,0\n",
+    "json with its total": json.dumps({"record_count": 1234, "meta": {"total": 2}, "partitions": RECORDS}),
+    "json with NaN": json.dumps([{**record, "bytes": float("nan")} for record in RECORDS]),
+    "json partition within the line": "\n".join(
+        json.dumps({"partition": {"tenant": tenant, "date": str(day)}, "spec_id": 0, "record_count": rows})
+        for tenant, day, rows in LINES
+    ),
+    "xlsx with a calculated formula": with_formulas(1234),
     "xlsx": workbook(
         {"B4": "000"},
         notes=[["Read me"]],
@@ -101,6 +146,7 @@ def test_an_ordinary_variation_gives_the_same_manifest(read, variation):
 
 
 LINE = HEADER + "a,2026-09-22,"
+SHEET = "xl/worksheets/sheet1.xml"
 PARTITION = "tenant=a/date=2026-09-22"
 REFUSED = {
     "line 2: business_date `01/02/2026` may be 2026-02-01 or 2026-01-02.*--date-format": HEADER + "a,01/02/2026,1",
@@ -133,9 +179,38 @@ REFUSED = {
     "found no tenant_id among `shop`.*--column tenant_id=NAME": "shop;date;rows\na;2026-09-22;1",
     "--header": "a,2026-09-22,1",
     "batch_id `9/23/2026` looks like a date": "batch," + HEADER + "9/23/2026,a,9/22/2026,1",
-    "line 2: the text is neither UTF-8 nor Western.*--encoding": (HEADER + "Москва,2026-09-22,1").encode("cp1251"),
-    "line 3: the text is neither": (LINE + "1\nŁódź,2026-09-22,1").encode("cp1250"),
-    "line 2: the text is neither": (HEADER + "Müller,2026-09-22,1\n").encode() + b"\xe9,2026-09-22,1",
+    "neither UTF-8 nor Western.*--encoding": (HEADER + "Москва,2026-09-22,1").encode("cp1251"),
+    "which gives `£ódŸ`": (LINE + "1\nŁódź,2026-09-22,1").encode("cp1250"),
+    "which gives `MÃ¼ller`": (HEADER + "Müller,2026-09-22,1\n").encode() + b"\xe9,2026-09-22,1",
+    "`Sep 2026` is not a date": HEADER + "a,Sep 2026,1",
+    "`201010` is not a date": HEADER + "a,201010,1",
+    "`2026-09-23 06:00 CET` is not a date": "deadline," + HEADER + "2026-09-23 06:00 CET,a,2026-09-22,1",
+    "`2026-09-23 06:00 GMT.2` is not a date": "deadline," + HEADER + "2026-09-23 06:00 GMT+2,a,2026-09-22,1",
+    "line 4: the total is 5, but the lines add up to 1,234": CSV + "TOTAL,2026-09-22,5",
+    "the total is 5, but the lines add up to 1,234, and there are 2 lines": CSV + "TRAILER,,5",
+    "line 1: the total is 6, but": f"# total rows = 6\n{CSV}",
+    "the total is 3, but there are 2 lines": CSV + "(3 rows)",
+    "line 3: the total is 4, but": "H|ORDERS|20260922\nD|a|20260922|5\nT|1|4",
+    "line 3: the total is 1, but": "H|ORDERS|20260922\nD|a|20260922|5\nT|1|1",
+    "no trailer record": "H|ORDERS|20260922\nD|a|20260922|5\n",
+    "record_count: the total is 12, but": json.dumps({"partitions": RECORDS, "record_count": 12}),
+    "expected_row_count: the total is 2, but": json.dumps({"partitions": RECORDS, "expected_row_count": 2}),
+    "total_rows: the total is 7, but": json.dumps([{"lines": RECORDS[:1]}, {"total_rows": 7, "lines": RECORDS[1:]}]),
+    "line 3: `x.csv` is listed twice": "file,tenant,date,rows\nx.csv,a,2026-09-22,1\nx.csv,a,2026-09-22,1",
+    "found no tenant_id in a column or in the name `A_20260922.csv`.*--pattern": "file,rows\nA_20260922.csv,1",
+    "line 2: it is longer than the limit": HEADER + '"\n",' * 50_000,
+    "one value is longer than the limit": json.dumps([{"tenant": "a" * 2**21}]),
+    "has a row past the limit": edited(workbook(data=[NAMES, LINES[0]]), SHEET, 'r="2"', 'r="2000000000"'),
+    "xl/styles.xml is bloated": edited(
+        workbook(data=[NAMES]),
+        "xl/styles.xml",
+        "</cellXfs>",
+        "".join(f'<xf xfId="{n}"/>' for n in range(160_000)) + "</cellXfs>",
+    ),
+    "sheet1.xml is bloated": edited(workbook(data=[NAMES]), SHEET, "</row>", "<c/>" * 10**6 + "</row>"),
+    "row 2: expected_row_count is a formula that was never calculated": with_formulas(),
+    "row 3: tenant_id is a formula that was never": workbook(data=[NAMES, LINES[0], ["=A2", "=B2+1", "=C2"]]),
+    "row 3: the total is a formula that was never": workbook(data=[NAMES, LINES[1], ["Total", None, "=SUM(C2)"]]),
     "it declares no partition": HEADER,
     "it is empty": "\ufeff\n",
     "longer than the limit": LINE + "1" * 100_001,
@@ -144,7 +219,7 @@ REFUSED = {
     "Choose one with --sheet": workbook(monday=[NAMES], tuesday=[NAMES]),
     "sheet data, row 2: tenant_id is the spreadsheet error #N/A": workbook(data=[NAMES, ["#N/A", "2026-09-22", 1]]),
     "more digits than a spreadsheet keeps": workbook(data=[NAMES, [10**16, "2026-09-22", 1]]),
-    "row 2: expected_row_count is empty": workbook(data=[NAMES, ["a", "2026-09-22", "=1+1"]]),
+    "row 2: expected_row_count is a formula": workbook(data=[NAMES, ["a", "2026-09-22", "=1+1"]]),
     "not valid JSON: it is cut short": json.dumps(RECORDS)[:-1],
     "the key `rows` is repeated": '[{"tenant": "a", "date": "2026-09-22", "rows": 1, "rows": 2}]',
     "`True` is not a number of rows": '{"tenant": "a", "date": "2026-09-22", "rows": true}',
@@ -156,7 +231,7 @@ REFUSED = {
     "Unload with MANIFEST VERBOSE": json.dumps({"entries": [{"url": f"s3://exports/{PARTITION}/0"}]}),
     "its tenant_id is __HIVE_DEFAULT_PARTITION__": unload(("tenant=__HIVE_DEFAULT_PARTITION__/date=2026-09-22/0", 1)),
     "is listed twice": unload((f"{PARTITION}/0", 1), (f"{PARTITION}/0", 1)),
-    "meta.record_count is 9": unload((f"{PARTITION}/0", 1), total=9),
+    "record_count: the total is 9": unload((f"{PARTITION}/0", 1), total=9),
 }
 
 
@@ -177,20 +252,102 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, complaint):
         (CSV.removeprefix(HEADER).replace(",", "|"), {"header": "tenant,date,rows"}),
         (CSV.replace(",", ":").encode("mac_roman"), {"delimiter": ":", "encoding": "mac_roman"}),
         (workbook(old=[NAMES], new=[NAMES, *LINES]), {"sheet": "new"}),
+        ("file|rows\nin/O_007_20260922.1|1230\nO_007_20260922.2|4\nO_Müller_2026-09-02.1|0", {
+            "pattern": "O_{tenant}_{date}.*",
+        }),
+        ("H|ORDERS|20260923\nD|007|20260922|1234\nD|Müller|20260902|0\nT|20260923|1234|2", {
+            "header": "type,tenant,date,rows",
+        }),
     ],
-    ids=["names and forms", "no header", "separator and encoding", "sheet"],
+    ids=["names and forms", "no header", "separator and encoding", "sheet", "pattern", "typed records"],
 )  # fmt: skip
 def test_an_option_settles_what_the_file_leaves_open(read, content, options):
     assert read(content, **options) == LINES
 
 
-def test_a_guessed_encoding_is_mentioned(read):
-    read(CSV.encode("cp1252"))
-    assert "Windows-1252" in read.notes[0]
+@pytest.mark.parametrize("name", ["Müller", "Færøerne", "SÃO TOMÉ", "Città", "é"])
+def test_a_guessed_encoding_is_mentioned_with_what_it_gave(read, name):
+    assert read(f"{HEADER}{name},2026-09-22,1".encode("cp1252"))[0][0] == name
+    assert f"Windows-1252. If `{name.split()[0]}` is wrong" in read.notes[0]
 
 
 def test_a_tenant_may_look_like_a_total_or_a_comment(read):
-    assert [line[0] for line in read(LINE + "1\n#2,2026-09-22,1\nTotal,2026-09-22,2")] == ["a", "#2", "Total"]
+    content = LINE + "1\n#2,2026-09-22,1\nT,2026-09-22,1\nTotal,2026-09-22,7"
+    assert [line[0] for line in read(content, no_trailer=True)] == ["a", "#2", "T", "Total"]
+    assert [line[0] for line in read(content + "\nb,2026-09-22,1")] == ["a", "#2", "T", "Total", "b"]
+    with pytest.raises(UsageError, match="the total is 7"):
+        read(content)
+    assert "--no-trailer" in read.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "# done\ntenant=north\nbusiness_date = 2026-09-22\nRECORD_COUNT='5'\n",
+        "Tenant: north\r\nDate: 22.09.2026\r\nRows: 5",
+        "H|ORDERS|20260922\nD|north|20260922|5\nT|1|5\n",
+    ],
+)
+def test_a_file_of_one_partition_is_read(read, content):
+    assert read(content) == [("north", date(2026, 9, 22), 5)]
+
+
+def test_a_control_files_own_name_may_give_its_partition(tmp_path):
+    (path := tmp_path / "ORDERS_NEW_YORK_20260922.done").write_text("rows=5")
+    manifest = read_manifest(str(path), ReadOptions(pattern="ORDERS_{tenant}_{date}.done"), print)
+    assert list(manifest.lines(*NAMES)) == [("NEW_YORK", date(2026, 9, 22), 5)]
+
+
+AMOUNTS = "tenant;date;file;rows;Amount Total\na;2026-09-22;1;1;{}\na;2026-09-22;2;1;{}\nb;2026-09-22;1;0;\n"
+
+
+@pytest.mark.parametrize(
+    ("written", "exactly"),
+    [
+        (("0.1", "0.2"), "0.3"),
+        (("1.234,50", "-0,125"), "1234.375"),
+        (("(1.50)", "2.25-"), "-3.75"),
+        (("1,234", "1,000.5"), "2234.5"),
+        (("1" * 30 + ".01", "0.01"), "1" * 30 + ".02"),
+    ],
+)
+def test_a_control_total_is_read_and_summed_exactly(read, written, exactly):
+    content = AMOUNTS.format(*written)
+    assert read(content, "amount_total", totals=("amount_total",)) == [(Decimal(exactly),), (None,)]
+    assert read.notes == []
+    read(content)
+    assert "Not read: `Amount Total`" in read.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        (AMOUNTS.format("1,234", "5"), "may be 1234 or 1.234.*--thousands"),
+        (AMOUNTS.format("1", ""), "line 3: the count is 1, and amount_total is empty"),
+        (AMOUNTS.format("1", "NaN"), "`NaN` is not a number"),
+        (AMOUNTS.format("1", "2") + "Total;;;2;3.01", "the total is 3.01, but the lines add up to 3 in `amount_total`"),
+        (json.dumps({"amount_total": 2.5, "lines": [{**RECORDS[0], "amount_total": 2}]}), "the total is 2.5, but"),
+    ],
+)
+def test_a_doubtful_control_total_is_refused(read, content, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        read(content, totals=("amount_total",))
+
+
+def test_several_files_are_one_manifest_in_which_no_partition_comes_twice(tmp_path):
+    def read_all(*contents):
+        for name, content in zip("abc", contents, strict=False):
+            (tmp_path / name).write_text(content)
+        return list(
+            read_manifests([str(tmp_path / n) for n in "abc"[: len(contents)]], ReadOptions(), print).lines(*NAMES)
+        )
+
+    first, second = map(json.dumps, RECORDS)
+    assert read_all(first, second) == LINES
+    with pytest.raises(UsageError, match=r"/c: tenant `007` on 2026-09-22 is declared again, after .*/a"):
+        read_all(first, second, first)
+    with pytest.raises(UsageError, match=r"Only one of .* has manifest_revision"):
+        read_all(first, json.dumps({**RECORDS[1], "revision": "r2"}))
 
 
 def test_two_numbers_side_by_side_are_two_values_where_every_line_is_whole(read):
@@ -201,10 +358,10 @@ def test_two_numbers_side_by_side_are_two_values_where_every_line_is_whole(read)
 
 
 def test_a_total_beside_a_list_is_a_line_only_if_the_list_names_no_partitions(read):
-    whole = {"tenant": "a", "date": "2026-09-23", "rows": 9}
+    whole = {"tenant": "a", "date": "2026-09-23", "rows": 1234}
     for wrapped in (lambda one: one, lambda one: [one]):
         assert read(json.dumps(wrapped({**whole, "partitions": RECORDS}))) == LINES
-        assert read(json.dumps(wrapped({**whole, "files": [{"rows": 4}]}))) == [("a", date(2026, 9, 23), 9)]
+        assert read(json.dumps(wrapped({**whole, "files": [{"rows": 4}]}))) == [("a", date(2026, 9, 23), 1234)]
 
 
 def test_what_the_enclosing_objects_say_holds_for_their_lines(read):
@@ -232,11 +389,11 @@ def test_a_value_from_the_command_line_fills_a_column_and_never_overrides_one(re
 def test_a_grouped_count_is_read_right_or_refused(count, mark, semicolons):
     text = f"{count:,}".replace(",", mark)
     try:
-        assert CountReader([text], None, semicolons)(text) == count
+        assert NumberReader([text], None, semicolons).count(text) == count
     except ValueError:
         assert 1000 <= count < 10**6
-        assert CountReader([text], mark, semicolons)(text) == count
-        assert CountReader([text, f"1{mark}000{mark}000"], None, semicolons)(text) == count
+        assert NumberReader([text], mark, semicolons).count(text) == count
+        assert NumberReader([text, f"1{mark}000{mark}000"], None, semicolons).count(text) == count
 
 
 def test_an_unload_is_summed_by_the_partitions_in_its_paths(read):
@@ -254,10 +411,10 @@ def test_an_unload_is_summed_by_the_partitions_in_its_paths(read):
         read(parquet, unload_header=True)
 
 
-def test_json_is_read_across_its_buffers(read, monkeypatch):
-    monkeypatch.setattr(json_stream, "_LONGEST_VALUE", 150)
-    records = [{"tenant": f"t{n}", "date": "2026-09-22", "rows": 10**6 + n} for n in range(200)]
-    assert [count for *_, count in read(json.dumps({"lines": records}, indent=3))] == [r["rows"] for r in records]
+def test_a_json_document_may_be_longer_than_one_value(read):
+    records = [{"tenant": f"t{n}", "date": "2026-09-22", "rows": n, "remark": "é" * 9000} for n in range(200)]
+    content = json.dumps({"others": [1] * 9, "lines": records}, ensure_ascii=False)
+    assert [count for *_, count in read(content)] == list(range(200))
 
 
 @pytest.mark.parametrize(("module", "limit"), [(cells, "MOST_LINES"), (locations, "MOST_BYTES")])

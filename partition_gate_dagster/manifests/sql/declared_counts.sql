@@ -1,3 +1,2 @@
-select tenant_id, business_date, batch_id, manifest_revision, expected_row_count
-from ({{ declared }}) as declared
-where expected_row_count is not null;
+select batch_id, manifest_revision, tenant_id, business_date, expected_row_count as row_count
+from ({{ lines }}) as declared where expected_row_count is not null;

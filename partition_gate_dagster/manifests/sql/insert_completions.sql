@@ -1,5 +1,5 @@
 -- The values take the table's own types. A completion that is already there, time and all, is not added again.
-{% macro listed() %}{% for name in columns %}{{ name | identifier }}{% if not loop.last %}, {% endif %}{% endfor %}{% endmacro %}
+{% set listed = columns | map('identifier') | join(', ') %}
 with given as (
     select typed.*
     from jsonb_array_elements({{ completions | json }}::jsonb) as completion,
@@ -9,12 +9,10 @@ with given as (
 ),
 
 inserted as (
-    insert into {{ table }} ({{ listed() }})
-    select {{ listed() }} from given
+    insert into {{ table }} ({{ listed }})
+    select {{ listed }} from given
     {% if completions | selectattr('completed_at') | list %}
-    except
-    select {{ listed() }} from {{ table }}
-    where business_date in (select business_date from given)
+    except select {{ listed }} from {{ table }} where business_date in (select business_date from given)
     {% endif %}
     returning 1
 )
