@@ -1,6 +1,7 @@
 """The commands that set things up: `init`, `doctor` and `migrate`."""
 
 from dataclasses import asdict, replace
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,10 +9,12 @@ import typer
 
 from partition_gate_dagster.cli.options import AsJson, Place, with_place
 from partition_gate_dagster.cli.terminal import plain, print_json, say
+from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.text import counted
 
 if TYPE_CHECKING:
     from partition_gate_dagster.onboarding.layout import Declaration
+    from partition_gate_dagster.onboarding.roster import Roster
     from partition_gate_dagster.onboarding.scaffold import Scaffolding
 
 _STATUS_COLOURS = {"ok": "green", "warn": "yellow", "fail": "bold red"}
@@ -23,6 +26,12 @@ def init(
     directory: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="The dbt project, new or not.")] = None,
     table: Annotated[
         str | None, typer.Option("--table", metavar="SCHEMA.TABLE", help="Also declare this table as a feed.")
+    ] = None,
+    roster: Annotated[
+        bool, typer.Option("--roster", help="The producer sends no manifest: make one from a list of its tenants.")
+    ] = False,
+    tenant: Annotated[
+        str | None, typer.Option("--tenant", metavar="COLUMN", help="The table's column for the tenant.")
     ] = None,
     create: Annotated[
         bool, typer.Option("--create-control-tables", help="Also create missing manifest and completions tables.")
@@ -38,16 +47,20 @@ def init(
 
     Example: partition-gate init my_dbt_project --table landing.orders --create-control-tables
     """
-    from partition_gate_dagster.onboarding.new_feed import init_with_table
+    from partition_gate_dagster.onboarding.new_feed import Wanted, init_with_table
     from partition_gate_dagster.onboarding.scaffold import init_project
     from partition_gate_dagster.project.project import choose_feed
 
     place = replace(place, project=directory or place.project)
-    feed = place.feed
+    feed, new = place.feed, None
+    if table is None and (roster or tenant):
+        raise UsageError("--roster and --tenant go with --table.")
     if table is None:
         done = init_project(place.project, place.target, place.profiles_dir, upgrade=upgrade)
     else:
-        done, feed = init_with_table(place.project, table, feed, place.target, place.profiles_dir, upgrade=upgrade)
+        wanted = Wanted(table, feed, tenant, roster)
+        done, new = init_with_table(place.project, wanted, place.target, place.profiles_dir, upgrade=upgrade)
+        feed = new.name
     declared = {one.name: one for one in done.layout.feeds}
     feeds = [declared[choose_feed(feed, declared)]] if feed else list(declared.values())
     if not as_json:
@@ -70,7 +83,24 @@ def init(
     if any(name.endswith("_census.sql") for name in done.written):
         _print_dagster_lines(done.layout.directory)
     say()
-    say("Next: ", plain(replace(place, feed=feed if len(declared) > 1 else None).command("doctor"), "bold"))
+    place = replace(place, feed=feed if len(declared) > 1 else None)
+    if new and new.roster:
+        _print_roster(done, new.roster, place)
+    else:
+        say("Next: ", plain(place.command("doctor"), "bold"))
+
+
+def _print_roster(done: "Scaffolding", roster: "Roster", place: Place) -> None:
+    gone = f", and {roster.gone:,} more that seem to have left" if roster.gone else ""
+    say(f"{done.layout.name_of(roster.seed)} lists {counted(roster.active, 'tenant')}{gone}.")
+    say("Check it and keep it: it comes from the landed rows, so it lacks any tenant that has never delivered.")
+    say(f"From {roster.first_date} on, each owes at least one row a day.")
+    if roster.has_history:
+        until = str(roster.first_date - timedelta(days=1))
+        adopt = place.command("adopt", "--to", until, "--by", "NAME", "--reason", "TEXT")
+        say("To publish the earlier dates unjudged: ", plain(adopt, "bold"))
+    say()
+    say("Next: ", plain(place.command("run", "--batch", str(roster.first_date)), "bold"))
 
 
 def _create_control_tables(place: Place, feeds: list[str]) -> list[str]:

@@ -16,6 +16,7 @@ def create_control_tables(db: Database, feed: Feed) -> list[str]:
                 f"onboarding/create_{role}",
                 table=node.relation,
                 batched=feed.settings.batch is not None,
+                totals=list(feed.settings.totals),
                 # A model's revisions are its own affair, and a producer cannot be asked to repeat them.
                 versioned=not feed.manifest.materialized,
             )

@@ -1,14 +1,18 @@
-"""Guesses a feed's settings from its table's columns. No row is read."""
+"""Guesses a feed's settings from its table's columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 _TENANTS = (
-    "tenant customer client account organization organisation org company merchant store shop site "
-    "partner vendor supplier workspace branch station region country entity brand market seller carrier provider "
-    "location facility plant warehouse office clinic hospital school hotel property"
+    "tenant organization organisation org company merchant store shop site partner vendor supplier workspace branch "
+    "station entity seller carrier provider location facility plant warehouse office clinic hospital school hotel "
+    "property customer client account"
 )
+# These mostly group tenants, so they count only where nothing else does.
+_TENANT_GROUPS = "region country brand market"
+# dlt's id of a load is the time at which it began, in seconds.
+_DLT_LOAD = "_dlt_load_id"
 _DATES = "business event transaction txn report sale sales order trade activity posting partition occurred created"
 _LOADS = "load loaded ingest ingested ingestion insert inserted synced landed received import imported extracted etl"
 _BATCHES = "batch load delivery file run job"
@@ -29,6 +33,8 @@ class Guess:
 
 
 def guess_load_time(columns: Sequence[TableColumn]) -> Guess | None:
+    if any(column.name == _DLT_LOAD for column in columns):
+        return Guess(f"to_timestamp({_DLT_LOAD}::double precision)", "when dlt began the load")
     times = _of_type(columns, "timestamp")
     if named := _named(times, _LOADS):
         return Guess(named.quoted, "named like a load time")
@@ -37,14 +43,29 @@ def guess_load_time(columns: Sequence[TableColumn]) -> Guess | None:
     return Guess((_named(times, "updated modified created") or times[-1]).quoted, "a time, but is it the load's?")
 
 
+def tenant_candidates(columns: Sequence[TableColumn]) -> list[TableColumn]:
+    """List the columns that are named like a tenant, the likeliest name first."""
+    for words in (_TENANTS, _TENANT_GROUPS):
+        found = [named for word in words.split() if (named := _named(_labels(columns), word, only_ids=True))]
+        if found:
+            return list(dict.fromkeys(found))
+    return []
+
+
+def guess_tenant(candidates: Sequence[TableColumn], distinct: Mapping[str, int]) -> Guess:
+    """A tenant delivers again and again, so of the candidates it has the fewest values."""
+    if not candidates:
+        return Guess("'all'", "no column is named like a tenant. If the rows have several, name their column")
+    tenant = _named(candidates, "tenant") or min(candidates, key=lambda column: distinct.get(column.name, 0))
+    counts = ", ".join(f"{name} {count:,}" for name, count in distinct.items() if count)
+    return Guess(tenant.name, "named like a tenant" + (f". Distinct values: {counts}" if counts else ""))
+
+
 def guess_settings(columns: Sequence[TableColumn], key: list[str], loaded_at: Guess) -> dict[str, Guess]:
-    labels = [column for column in columns if re.match("text|char|smallint|integer|bigint|uuid", column.type)]
-    tenant = _named(labels, _TENANTS, only_ids=True)
-    batch = _named([*labels, *_of_type(columns, "date")], _BATCHES, only_ids=True)
+    batch = _named([*_labels(columns), *_of_type(columns, "date")], _BATCHES, only_ids=True)
+    # dlt makes up `_dlt_id` anew for a row that it loads twice.
+    key = [] if "_dlt_id" in key else key
     return {
-        "tenant": Guess(tenant.name, "named like a tenant")
-        if tenant
-        else Guess("'all'", "no column is named like a tenant. If the rows have several, name their column"),
         "business_date": _business_date([column for column in columns if column is not batch], loaded_at),
         "timezone": Guess("UTC", "where days begin, and the zone of times that name none"),
         "batch": Guess(batch.name, "named like a batch")
@@ -64,6 +85,12 @@ def _business_date(columns: Sequence[TableColumn], loaded_at: Guess) -> Guess:
     if named := _named(columns, "date day dt ds"):
         return Guess(f"{named.quoted}::text::date", "named like a date")
     return Guess(f"{loaded_at.value}::date", "nothing else gives a date, so the day of loading")
+
+
+def _labels(columns: Sequence[TableColumn]) -> list[TableColumn]:
+    """dlt's own columns are left out, since no producer knows their values."""
+    kinds = "text|char|smallint|integer|bigint|uuid"
+    return [column for column in columns if re.match(kinds, column.type) and not column.name.startswith("_dlt_")]
 
 
 def _of_type(columns: Sequence[TableColumn], prefix: str) -> list[TableColumn]:

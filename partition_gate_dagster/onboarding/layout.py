@@ -35,6 +35,7 @@ class Layout:
         self.project_file = self.directory / "dbt_project.yml"
         self.project = read_yaml(self.project_file) if self.project_file.exists() else {}
         self.model_paths = self._paths("model-paths", "models")
+        self.seed_paths = self._paths("seed-paths", "seeds")
 
     def name_of(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.directory)).as_posix()
@@ -46,7 +47,7 @@ class Layout:
     @cached_property
     def buildable(self) -> set[str]:
         """The names of the models and seeds."""
-        return {path.stem for path in _files([*self.model_paths, *self._paths("seed-paths", "seeds")], ".sql", ".csv")}
+        return {path.stem for path in _files([*self.model_paths, *self.seed_paths], ".sql", ".csv")}
 
     @cached_property
     def tables(self) -> list[SourceTable]:

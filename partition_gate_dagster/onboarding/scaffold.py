@@ -33,7 +33,7 @@ def init_project(
     # Everything is worked out first, so that an error leaves the folder as it was.
     gate_models.refuse_shared_names(layout.feeds)
     models = {path: text for feed in layout.feeds for path, text in gate_models.models_of(feed, layout).items()}
-    files = {**project_files(layout, target, profiles_dir), **_packages_file(layout.directory)}
+    files = {**project_files(layout, target, profiles_dir), **_packages_file(layout.directory), **_ignore_file(layout)}
     for path, wanted in models.items():
         if not path.exists():
             files[path] = wanted
@@ -58,7 +58,7 @@ def write_files(files: Mapping[Path, str]) -> None:
     try:
         for path, text in files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8", newline="")
+            path.write_text(text, encoding="utf-8", errors="surrogateescape", newline="")
     except OSError as error:
         raise UsageError(f"Cannot write {error.filename}: {error.strerror}.") from None
 
@@ -103,6 +103,23 @@ def _packages_file(directory: Path) -> dict[Path, str]:
     except yaml.YAMLError:
         pass
     raise UsageError(f"Add `{line.strip()}` to the packages in {path}, and run `partition-gate init` again.")
+
+
+def _ignore_file(layout: Layout) -> dict[Path, str]:
+    """Keep the bundles out of git: each run adds one, and it names tenants."""
+    path = layout.directory / ".gitignore"
+    text = path.read_bytes().decode("utf-8", "surrogateescape") if path.exists() else ""
+    named = {line.strip().strip("!/*") for line in text.splitlines()}
+    stores = (feed.settings.evidence for feed in layout.feeds if "://" not in feed.settings.evidence)
+    folders = [layout.name_of(layout.directory / Path(store).expanduser()) for store in stores]
+    inside = [folder for folder in dict.fromkeys(folders) if folder.partition("/")[0] not in (".", "..")]
+    wanted = [f"/{folder}/" for folder in inside if folder not in named]
+    if not wanted:
+        return {}
+    newline = "\r\n" if "\r\n" in text else "\n"
+    lines = [""] if text and not text.endswith("\n") else []
+    lines += wanted if text else ["/target/", "/dbt_packages/", "/logs/", ".user.yml", *wanted]
+    return {path: text + newline.join(lines) + newline}
 
 
 def _install_package(directory: Path, upgrade: bool, result: Scaffolding) -> None:

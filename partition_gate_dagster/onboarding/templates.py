@@ -11,6 +11,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 def as_yaml(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(as_yaml, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {as_yaml(inner)}" for key, inner in value.items()) + "}"
     bare = isinstance(value, str) and re.fullmatch(r"\w+(::\w+)?", value) and yaml.safe_load(value) == value
     return str(value) if bare else json.dumps(value, ensure_ascii=False)
 

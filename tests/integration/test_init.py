@@ -67,11 +67,13 @@ def test_an_existing_project_keeps_its_own_ways_and_gets_a_verdict(lab, tmp_path
     after = contents(tmp_path)
     assert [name for name in before if after[name] != before[name]] == ["packages.yml"]
     assert after["packages.yml"].replace(b"    - local: vendor/partition_gate\r\n", b"") == before["packages.yml"]
+    assert after.pop(".gitignore").endswith(b"\n/evidence/\n")
     added = {name for name in after.keys() - before.keys() if not name.startswith("vendor/partition_gate/")}
     assert len(added) == 3
     assert all(name.startswith("transform/partition_gate/") and f"wrote {name}" in said for name in added)
     assert "build_definitions(" in said
 
+    after = contents(tmp_path)
     again = theirs.cli("init", "--json").json
     assert (again["written"], again["outdated"], contents(tmp_path)) == ([], [], after)
     assert again["direct_readers"] == {"source_events": ["transform/by_name.sql", "transform/by_source.sql"]}
@@ -147,6 +149,11 @@ def test_an_upgrade_follows_the_settings_and_keeps_the_users_edits(folder):
             '"IngestedAt"',
             {"tenant": "CustomerId", "business_date": '"Sold At"::date', "batch": None, "key": ["No"]},
         ),
+        (
+            "customer_id text, sold_at timestamptz, _dlt_load_id varchar not null, _dlt_id varchar not null unique",
+            "to_timestamp(_dlt_load_id::double precision)",
+            {"tenant": "customer_id", "business_date": "sold_at::date", "batch": None, "key": []},
+        ),
         ("seen timestamptz", "seen", {"tenant": "'all'", "business_date": "seen::date", "batch": None, "key": []}),
     ],
 )
@@ -170,7 +177,73 @@ def test_a_table_that_cannot_be_gated_is_refused_before_anything_is_written(lab,
     assert complaint in refused.stderr
 
 
-def test_a_source_that_already_names_the_table_is_pointed_out(lab, tmp_path):
+def test_of_several_candidates_the_tenant_has_the_fewest_values(lab, tmp_path):
+    lab.sql(
+        "create table sales as select n as store_id, n % 3 as client, 'uk' as country, now() as loaded_at"
+        " from generate_series(1, 1200) as n"
+    )
+    said = " ".join(Lab(tmp_path).cli("init", "--table", "sales").stdout.split())
+    assert "tenant: client named like a tenant. Distinct values: store_id 1,200, client 3" in said
+    assert "Did you mean `country`" in Lab(tmp_path / "b").cli("init", "--table", "sales", "--tenant", "contry").stderr
+
+
+THEIR_SOURCE = """\
+# Ours.
+sources:
+  - name: raw
+    schema: landing
+    {above}
+    tables:
+    - name: events  # the big one
+      identifier: source_events
+      {within}
+      columns:
+        - name: amount
+          description: |
+            In cents.
+
+    # Another.
+    - name: expected_partitions"""
+
+
+@pytest.mark.parametrize(
+    ("above", "within", "loaded_at"),
+    [
+        ("", "", "loaded_at"),
+        ("loaded_at_field: theirs", "meta:\n        owner: us", None),
+        ("", "config:\n        loaded_at_field: theirs\n        meta:\n          owner: us", "theirs"),
+    ],
+)
+def test_a_declared_source_becomes_the_feed_and_keeps_its_lines(lab, tmp_path, above, within, loaded_at):
+    before = THEIR_SOURCE.format(above=above, within=within)
+    Lab(tmp_path).write("models/raw.yml", before)
+    assert Lab(tmp_path).cli("init", "--table", "landing.source_events", "--json").json["feeds"] == ["events"]
+    after = (tmp_path / "models/raw.yml").read_text()
+    remaining = iter(after.splitlines())
+    assert all(line in remaining for line in before.splitlines())
+    tables = yaml.safe_load(after)["sources"][0]["tables"]
+    assert [table["name"] for table in tables] == ["events", "delivery_completion", "expected_partitions"]
+    assert tables[0]["config"].get("loaded_at_field") == loaded_at
+    assert not list(tmp_path.rglob("*_source.yml"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("venv", "venv\n/evidence/\n"), ("a\r\n", "a\r\n/evidence/\r\n"), ("evidence\n",) * 2]
+)
+def test_the_evidence_is_kept_out_of_git(folder, before, after):
+    (folder.directory / ".gitignore").write_bytes(before.encode())
+    init_project(folder.directory)
+    assert (folder.directory / ".gitignore").read_bytes() == after.encode()
+
+
+def test_a_created_manifest_has_a_column_for_each_control_total(lab):
+    lab.sql("drop table expected_partitions")
+    lab.declare(totals={"amount_total": "amount"})
+    lab.cli("init", "--create-control-tables")
+    assert lab.column("select pg_typeof((null::expected_partitions).amount_total)::text") == ["numeric"]
+
+
+def test_a_source_to_which_no_line_can_be_added_is_pointed_out(lab, tmp_path):
     theirs = Lab(tmp_path)
     theirs.write("models/raw.yml", "sources: [{name: raw, schema: landing, tables: [{name: source_events}]}]")
     assert "the same table as raw.source_events" in theirs.cli("init", "--table", "landing.source_events").stdout

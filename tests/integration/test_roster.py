@@ -1,12 +1,13 @@
 """A manifest made from a roster and a calendar, for a producer that sends no counts."""
 
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
 from tests.support.lab import feed_table, reasons
 
 COUNTED = {"batch": None, "manifest": "owed", "revisions": "latest", "require_completion": "all"}
+HOURLY = {"counts": "at_least", "overlap": "append", "timezone": "Europe/Berlin"}
 COMPLETIONS = "source('landing', 'delivery_completion')"
 
 
@@ -31,6 +32,20 @@ def built(open_lab):
             {},
         ),
         "rolling": ("['a'], '2026-01-01', rows_per_day=1", {"timezone": "Pacific/Kiritimati"}),
+        "spring": ("['a'], '2026-03-29', '2026-03-29', min_rows=1, period='hour', hours=range(1, 4)", HOURLY),
+        "autumn": (
+            "['a'], '2026-10-25', '2026-10-25', rows_per_hour=4, period='hour', hours=[1, 2], due_after='10 min'",
+            HOURLY,
+        ),
+        "weeks": (
+            "ref('roster'), '2026-03-24', '2026-03-29', rows_per_day='tills', period='week', week_starts='sun',"
+            " holidays=ref('closed')",
+            {},
+        ),
+        "months": ("ref('roster'), '2026-02-10', '2026-04-01', min_rows=9, period='month', deadline='06:00'", HOURLY),
+        "ended_months": ("['a'], '2026-01-01', rows_per_day=1, period='month'", {}),
+        "exact_minimum": (f"{two_days}, min_rows=1", {}),
+        "hours_that_overlap": (f"{two_days}, rows_per_hour=1, period='hour'", {}),
         "no_count": (two_days, {}),
         "bad_weekday": (f"{two_days}, rows_per_day=1, weekdays=['Monday']", {}),
         "from_landed": ("source('landing', 'from_landed_feed'), '2013-01-01', rows_per_day=1", {}),
@@ -57,8 +72,10 @@ def built(open_lab):
         done = lab.dbt("run", "--select", "roster", "closed", "orphan", *rosters)
         assert done.error is None
         errors = {result.node.name: result.message for result in done.results if result.status == "error"}
-        query = "select tenant_id, business_date, expected_row_count, delivery_deadline from {} order by 2, 1"
+        query = "select tenant_id, business_date, expected_row_count, delivery_deadline from {} order by 2, 1, 4"
         lines = {name: lab.sql(query.format(name)) for name in rosters if name not in errors}
+        lines["spring_batches"] = lab.column("select batch_id from spring order by 1")
+        (lines["this_month"],) = lab.column("select date_trunc('month', now() at time zone 'UTC')::date")
         (yesterday,) = lab.column("select (now() at time zone 'Pacific/Kiritimati')::date - 1")
     return {**lines, **errors, "yesterday": yesterday}
 
@@ -79,6 +96,29 @@ def test_a_tenant_owes_rows_on_working_days_while_it_is_active_by_a_local_deadli
     ]
 
 
+def test_an_hour_that_the_clocks_skip_is_not_owed_and_one_that_they_repeat_is_owed_twice(built):
+    assert built["spring_batches"] == ["2026-03-29T01", "2026-03-29T03"]
+    assert [line[2:] for line in built["spring"]] == [(1, datetime(2026, 3, 29, hour, tzinfo=UTC)) for hour in (1, 2)]
+    assert [line[2:] for line in built["autumn"]] == [
+        (4, datetime(2026, 10, 25, 0, 10, tzinfo=UTC)),
+        (8, datetime(2026, 10, 25, 2, 10, tzinfo=UTC)),
+    ]
+
+
+def test_a_week_owes_the_rows_of_its_working_days(built):
+    assert built["weeks"] == [("007", date(2026, 3, 22), 14, None), ("new", date(2026, 3, 29), 25, None)]
+
+
+def test_a_month_owes_its_minimum_once_it_has_ended(built):
+    assert built["months"] == [
+        ("007", date(2026, 2, 1), 9, datetime(2026, 3, 1, 5, tzinfo=UTC)),
+        ("007", date(2026, 3, 1), 9, datetime(2026, 4, 1, 4, tzinfo=UTC)),
+        ("new", date(2026, 3, 1), 9, datetime(2026, 4, 1, 4, tzinfo=UTC)),
+        ("new", date(2026, 4, 1), 9, datetime(2026, 5, 1, 4, tzinfo=UTC)),
+    ]
+    assert built["ended_months"][-1][1] == (built["this_month"] - timedelta(days=1)).replace(day=1)
+
+
 def test_tenants_and_holidays_may_be_listed_in_place(built):
     assert built["listed"] == [("a\\b", date(2026, 1, 2), 0, None), ("o'hare", date(2026, 1, 2), 0, None)]
 
@@ -91,6 +131,8 @@ def test_the_calendar_ends_on_the_feeds_own_yesterday(built):
     ("roster", "complaint"),
     [
         ("no_count", "exactly one of rows_per_day"),
+        ("exact_minimum", "needs `counts: at_least`"),
+        ("hours_that_overlap", "needs `overlap: append`"),
         ("bad_weekday", "weekdays must be"),
         ("from_landed", "cannot come from the landed rows"),
         ("unsafe", "`require_completion: all`"),

@@ -5,6 +5,9 @@ create table {{ table }} (
     tenant_id text not null,
     business_date date not null,
     expected_row_count bigint not null,
+    {% for name in totals %}
+    {{ name | identifier }} numeric,
+    {% endfor %}
     allow_empty boolean not null default false,
     manifest_revision text not null default 'unversioned',
     manifest_owner text,

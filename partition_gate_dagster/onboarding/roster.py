@@ -1,0 +1,62 @@
+"""`init --roster`: a seed of the table's tenants for a person to check, and the manifest that is made from it."""
+
+import csv
+import io
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.onboarding.layout import Layout
+from partition_gate_dagster.onboarding.templates import file_text
+from partition_gate_dagster.templates import Sql
+
+_MOST_TENANTS = 10_000
+# A tenant with no row for so long before the table's newest date is taken to have left.
+_GONE_AFTER = timedelta(days=28)
+
+
+@dataclass(frozen=True)
+class Roster:
+    files: dict[Path, str]
+    seed: Path
+    active: int
+    gone: int
+    # The first date that is owed, which is the newest that has rows.
+    first_date: date
+    has_history: bool
+
+
+def draft_roster(db: Database, layout: Layout, feed: str, relation: Sql, tenant: Sql, business_date: Sql) -> Roster:
+    if taken := layout.buildable & {f"{feed}_roster", f"{feed}_owed"}:
+        raise UsageError(
+            f"The project already has a model or seed `{min(taken)}`. Name the feed otherwise with --feed."
+        )
+    with db.transaction():
+        db.execute("ledger/measuring_settings", timezone="UTC")
+        landed = {"relation": relation, "tenant": tenant, "business_date": business_date}
+        tenants = db.rows("onboarding/list_tenants", most_tenants=_MOST_TENANTS + 1, **landed)
+    if not tenants:
+        raise UsageError(f"{relation} has no rows yet, so there are no tenants to list. Load it first.")
+    if len(tenants) > _MOST_TENANTS:
+        raise UsageError(f"{tenant} has over {_MOST_TENANTS:,} values. Name the tenant's column with --tenant.")
+    newest = max(row["last_date"] for row in tenants)
+    gone = {row["tenant_id"]: row["last_date"] for row in tenants if newest - row["last_date"] > _GONE_AFTER}
+    lines = io.StringIO()
+    csv.writer(lines, lineterminator="\n").writerows(
+        [("tenant_id", "active_from", "active_to", "min_rows")]
+        + [(row["tenant_id"], row["first_date"], gone.get(row["tenant_id"]), 1) for row in tenants]
+    )
+    seed = layout.seed_paths[0] / f"{feed}_roster.csv"
+    # A table that has rows of today gets them during their own day.
+    last_date = "today" if newest == tenants[0]["today"] else "yesterday"
+    files = {
+        seed: lines.getvalue(),
+        seed.with_suffix(".yml"): file_text("roster.yml", feed=feed),
+        layout.model_paths[0] / "partition_gate" / f"{feed}_owed.sql": file_text(
+            "owed.sql", feed=feed, first_date=newest, last_date=last_date
+        ),
+    }
+    has_history = any(row["first_date"] < newest for row in tenants)
+    return Roster(files, seed, len(tenants) - len(gone), len(gone), newest, has_history)
