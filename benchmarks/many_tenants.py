@@ -15,21 +15,17 @@ from pathlib import Path
 import dagster as dg
 
 from benchmarks.harness import GATE, print_row, scratch_server, timed
-from partition_gate_dagster import build_definitions
+from partition_gate_dagster import build_definitions, partitioned_dbt_assets
 from partition_gate_dagster.demo import workspace
 from partition_gate_dagster.ledger.open_ledger import connect
-from partition_gate_dagster.orchestration import internals
-from partition_gate_dagster.orchestration.gated_feed import CHECKS, GatedFeed
+from partition_gate_dagster.orchestration.event_log import EventLog
+from partition_gate_dagster.orchestration.gated_feed import GatedFeed
+from partition_gate_dagster.orchestration.loaded_project import load_project
 from partition_gate_dagster.orchestration.mirror import Mirror
-from partition_gate_dagster.orchestration.partitions import partitions_def
-from partition_gate_dagster.project.project import Project
+from tests.support.dagster_lab import DagsterLab
 from tests.support.lab import LANDING_SQL, Lab
 from tests.support.processes import running
 from tests.support.programs import browser_page, eventually, free_port
-
-SOURCE = dg.AssetKey(["landing", "source_events"])
-# One event at a time takes minutes, so it is timed on this many tenants and scaled.
-SAMPLE = 200
 
 
 class Site:
@@ -48,22 +44,21 @@ class Site:
         self.lab.declare(calendar="45d")
         self.lab.write("defs.py", "import partition_gate_dagster as gate\ndefs = gate.build_definitions('.')\n")
 
-    def deliver(self, days_ago: int, *, with_gaps: bool) -> None:
+    def deliver(self, days_ago: int, *, with_gaps: bool) -> dict[str, int]:
+        """Deliver a batch, and return the tenants that were left out."""
         day = datetime.now(UTC).date() - timedelta(days_ago)
         missing = random.Random(0).sample(list(self.tenants), len(self.tenants) // 4) if with_gaps else []
         self.lab.deliver(str(day), self.tenants, day, but=missing, due_in="-1 hour")
+        return {tenant: self.tenants[tenant] for tenant in missing}
 
     def record(self) -> float:
         """Judge from the command line, then time the recording of those verdicts alone."""
         timed(*GATE, "run", cwd=self.lab.directory, exits=(0, 20))
-        project = Project(self.lab.directory)
-        feed = project.feed()
-        keys = (SOURCE, dg.AssetKey("source_events_census"), dg.AssetKey("published_batch"))
-        with dg.DagsterInstance.get() as instance, connect(project) as db:
+        project = load_project(self.lab.directory)
+        gated = GatedFeed(project, project.feed("source_events"))
+        with dg.DagsterInstance.get() as instance, connect(project.open()) as db:
             started = time.perf_counter()
-            run = internals.finished_run(instance, "recording", "")
-            for events in Mirror(instance, GatedFeed(project, feed, partitions_def(feed), *keys), db).updates():
-                internals.store_events(instance, events, run)
+            Mirror(EventLog(instance, gated), gated, db).record()
             return time.perf_counter() - started
 
     def page_seconds(self, scratch: Path) -> float:
@@ -87,27 +82,29 @@ class Site:
         return statistics.median(loads[1:])
 
 
-def one_event_at_a_time(tenants: int) -> float:
-    """Write each partition's four verdicts, and a materialization for the three in four that pass."""
-    asset = dg.AssetKey("one_at_a_time")
+def model_runs(site: Site) -> tuple[int, float]:
+    """Count and time the runs that bring a partitioned model up to date."""
+    site.lab.write("models/mart.sql", (workspace.example_project() / "models/tenants/daily_totals.sql").read_text())
+    mart = partitioned_dbt_assets(site.lab.directory, "source_events", select="mart")
+    definitions = dg.Definitions.merge(build_definitions(site.lab.directory), dg.Definitions(assets=[mart]))
+    runs, started = 0, time.perf_counter()
     with dg.DagsterInstance.get() as instance:
-        started = time.perf_counter()
-        for number in range(SAMPLE):
-            if number % 4:
-                instance.report_runless_asset_event(dg.AssetMaterialization(asset, partition=str(number)))
-            for check in CHECKS:
-                instance.report_runless_asset_event(dg.AssetCheckEvaluation(asset, check, True, partition=str(number)))
-        return (time.perf_counter() - started) * tenants / SAMPLE
+        graph = DagsterLab(site.lab, instance, definitions)
+        while built := graph.build_models():
+            assert built.success
+            runs += 1
+    return runs, time.perf_counter() - started
 
 
 def idle_tick_seconds(site: Site) -> float:
     definitions = build_definitions(site.lab.directory)
-    sensor, ticks = definitions.resolve_sensor_def("source_events_completions"), []
+    sensor, ticks, cursor = definitions.resolve_sensor_def("source_events_completions"), [], None
     with dg.DagsterInstance.get() as instance:
         for _ in range(4):
             started = time.perf_counter()
-            tick = sensor.evaluate_tick(dg.build_sensor_context(instance=instance, definitions=definitions))
+            tick = sensor.evaluate_tick(dg.build_sensor_context(instance, cursor, definitions=definitions))
             ticks.append(time.perf_counter() - started)
+            cursor = tick.cursor
             assert not tick.run_requests
     return statistics.median(ticks[1:])
 
@@ -120,10 +117,15 @@ def main(days: int = 45) -> None:
             for days_ago in range(1, days):
                 site.deliver(days_ago, with_gaps=False)
             site.record()
-            site.deliver(0, with_gaps=True)
-            recording = site.record()
+            missing = site.deliver(0, with_gaps=True)
+            refusal = site.record()
             pages[tenants] = site.page_seconds(scratch)
-        tick, naive = idle_tick_seconds(site), one_event_at_a_time(2000)
+        tick = idle_tick_seconds(site)
+        model_runs(site)
+        today = datetime.now(UTC).date()
+        site.lab.land(str(today), missing, today)
+        recovery = site.record()
+        builds, building = model_runs(site)
         site.deliver(days, with_gaps=True)
         site.lab.declare(calendar=f"{days + 1}d")
         with dg.DagsterInstance.get() as instance:
@@ -131,14 +133,11 @@ def main(days: int = 45) -> None:
             execute = (sys.executable, "-m", "dagster", "job", "execute", "-f", "defs.py", "-j", "source_events_judge")
             run = timed(*execute, cwd=site.lab.directory)
             runs = instance.get_runs_count() - before
-    faster, slower = naive / recording, pages[2000] / pages[20]
+    slower = pages[2000] / pages[20]
     print_row("Dagster runs for one batch", str(runs), "3", runs <= 3)
-    print_row(
-        "recording it, against one event at a time",
-        f"{faster:.0f} x faster ({recording:.1f} s, {naive:.0f} s)",
-        "5 x",
-        faster >= 5,
-    )
+    print_row("recording its refusal", f"{refusal:.1f} s", "30 s", refusal <= 30)
+    print_row("recording its recovery", f"{recovery:.1f} s", "30 s", recovery <= 30)
+    print_row("runs to rebuild a partitioned model for it", f"{builds} (in {building:.0f} s)", "3", 0 < builds <= 3)
     print_row(
         "the partition page, against 20 tenants",
         f"{slower:.1f} x ({pages[2000]:.1f} s, {pages[20]:.1f} s)",

@@ -1,34 +1,49 @@
 """Partition Gate: publish a batch only when it conforms to its producer's manifest."""
 
-from __future__ import annotations
-
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.version import __version__
 
 if TYPE_CHECKING:
-    from os import PathLike
-
-    from dagster import Definitions
-
     from partition_gate_dagster.manifests.completions import record_completion
+    from partition_gate_dagster.orchestration.component import PartitionGateComponent
+    from partition_gate_dagster.orchestration.public import (
+        after_publication,
+        build_definitions,
+        feed_partitions,
+        partitioned_dbt_assets,
+    )
 
-__all__ = ["GateError", "__version__", "build_definitions", "record_completion"]
+__all__ = [
+    "GateError",
+    "PartitionGateComponent",
+    "__version__",
+    "after_publication",
+    "build_definitions",
+    "feed_partitions",
+    "partitioned_dbt_assets",
+    "record_completion",
+]
 
-
-def build_definitions(project_dir: str | PathLike[str]) -> Definitions:
-    """Return the Dagster definitions for every feed of a dbt project."""
-    # Imported here so that the command line starts without Dagster.
-    from partition_gate_dagster.orchestration.definitions import definitions_for
-
-    return definitions_for(project_dir)
+# Each is imported when it is first asked for, so that the command line starts without Dagster.
+_MODULES = {
+    "PartitionGateComponent": "orchestration.component",
+    "after_publication": "orchestration.public",
+    "build_definitions": "orchestration.public",
+    "feed_partitions": "orchestration.public",
+    "partitioned_dbt_assets": "orchestration.public",
+    "record_completion": "manifests.completions",
+}
 
 
 def __getattr__(name: str) -> object:
-    if name != "record_completion":
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    # Imported here so that the command line starts without the SQL templates.
-    from partition_gate_dagster.manifests.completions import record_completion
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
-    return record_completion
+
+def __dir__() -> list[str]:
+    # `dg` finds components by listing a module.
+    return __all__

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from partition_gate_dagster.evidence.records import Receipt
 
 DEMO_DIR = Path(".demo")
+_RED_PARTITION = "/assets/landing/source_events?view=partitions&partition=2026-09-23%7Ctenant_b"
 DemoDir = Annotated[Path, typer.Option("--dir", metavar="DIR", help="The folder for the demo's server and files.")]
 DemoProject = Annotated[
     Path | None, typer.Option("--project", metavar="DIR", help="The example dbt project; by default, a copy in --dir.")
@@ -70,7 +71,7 @@ def demo(context: typer.Context, directory: DemoDir = DEMO_DIR, project: DemoPro
     missing = Place(Path(os.path.relpath(workspace.project_dir)), "weather").command("missing")
     narrator.chapter("Next")
     for purpose, command in {
-        "See it in Dagster, and backfill tenant_b": show,
+        "See it in Dagster, and recover tenant_b": show,
         "Use the command line": f". {shlex.quote(str(directory / 'env'))}; {missing}",
         "Stop the server": shlex.join([program, "demo", "stop", *folder]),
     }.items():
@@ -94,8 +95,8 @@ def ui(
         raise UsageError(f"There is no demo in {workspace.directory}. Run `partition-gate demo` first.")
     workspace.start()
     say(
-        "The partitions will be at ",
-        plain(f"http://127.0.0.1:{port}/assets/landing/source_events?view=partitions", "bold"),
+        "The red partition will be at ",
+        plain(f"http://127.0.0.1:{port}{_RED_PARTITION}", "bold"),
     )
     arguments = [
         "dev",

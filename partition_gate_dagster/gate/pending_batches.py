@@ -11,16 +11,16 @@ from partition_gate_dagster.warehouses.postgres.inputs import inspect_controls
 
 
 @dataclass(frozen=True)
-class News:
+class PendingBatches:
     # Empty where the feed as a whole must be looked at.
     batch_ids: list[str]
     # The same for as long as nothing changes, so that a run which achieved nothing can be told from new work.
-    identity: str
+    digest: str
     # A deadline passed, or a batch may now be whole.
     urgent: bool
 
 
-def news_of(db: Database, feed: Feed) -> News | None:
+def pending_batches(db: Database, feed: Feed) -> PendingBatches | None:
     try:
         controls = inspect_controls(db, feed)
         batches = survey(db, feed, controls, [])
@@ -28,7 +28,7 @@ def news_of(db: Database, feed: Feed) -> News | None:
         if isinstance(error, WarehouseError) and not error.is_bad_value:
             raise
         # A run builds a control table that is a dbt model, judges the batches that it can read, or says what is wrong.
-        return News([], digest(str(error)), urgent=False)
+        return PendingBatches([], digest(str(error)), urgent=False)
     concerned = [batch for batch in batches if _calls_for_a_run(batch)]
     alarm, standing = overdue_manifest(feed, batches), db.value("gate/alarm_stands", feed=feed.name)
     new_alarm = alarm is not None and not standing
@@ -39,7 +39,7 @@ def news_of(db: Database, feed: Feed) -> News | None:
         queries = {"declared": controls.declared(batch_ids), "completed": controls.completed(batch_ids)}
         whole = db.value("gate/any_fully_completed", **queries)
     states = [(b.batch_id, b.digests, None if b.final_decision == "UNKNOWN" else b.judged_at) for b in concerned]
-    return News(
+    return PendingBatches(
         [] if new_alarm or standing else batch_ids,
         digest([states, alarm]),
         urgent=new_alarm or whole or any(batch.fell_due for batch in concerned),

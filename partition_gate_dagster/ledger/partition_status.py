@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from typing import NamedTuple
 
 from partition_gate_dagster.ledger.database import Database, Row
@@ -25,11 +25,22 @@ class Remark(NamedTuple):
     own: bool
 
 
+class CellWaiver(NamedTuple):
+    """A waiver that names a partition or its whole batch. It may have ended."""
+
+    waiver_id: int
+    waived_by: str
+    reason: str
+    state: str
+    ends_at: datetime
+
+
 @dataclass(frozen=True)
 class Cell:
     # One for each batch. There are several under `overlap: append`, or when a second batch was refused.
-    shares: list[Row]
-    remarks: list[Remark]
+    shares: list[Row] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
+    waivers: list[CellWaiver] = field(default_factory=list)
 
     @property
     def outcome(self) -> str:
@@ -42,6 +53,10 @@ class Cell:
         return [share for share in self.shares if share["published_state"]]
 
     @property
+    def open_remarks(self) -> list[Remark]:
+        return [remark for remark in self.remarks if remark.accepted_by is None]
+
+    @property
     def problems(self) -> list[str]:
         """Why the partition could not be judged, if it could not."""
         unjudged = [share for share in self.shares if share["outcome"] == "failed"]
@@ -50,7 +65,7 @@ class Cell:
     def judged_now(self) -> "Cell":
         """Return this cell as it would be if nothing waited for its deadline."""
         shares = [share | {"outcome": "failed"} if share["outcome"] == "waiting" else share for share in self.shares]
-        return Cell(shares, self.remarks)
+        return replace(self, shares=shares)
 
     def total(self, column: str) -> int:
         return sum(share[column] or 0 for share in self.shares)
@@ -69,18 +84,30 @@ def cells_on(db: Database, feed: str, days: Collection[date]) -> dict[Partition,
         batch_ids = db.column("ledger/batches_on", feed=feed, first=min(days), last=max(days))
         shares = db.rows("ledger/shares", feed=feed, batch_ids=batch_ids, days=sorted(days))
         findings = db.rows("ledger/remarks", feed=feed, batch_ids=batch_ids)
-    remarks: dict[tuple[object, ...], list[Remark]] = defaultdict(list)
-    for row in findings:
-        where = (
-            (row["batch_id"],)
-            if row["tenant_id"] is None
-            else (row["batch_id"], row["tenant_id"], row["business_date"])
-        )
-        remarks[where].append(Remark(row["verdict"], row["reason"], row["detail"], row["accepted_by"], len(where) > 1))
-    cells: dict[Partition, Cell] = defaultdict(lambda: Cell([], []))
+        waivers = db.rows("ledger/waivers_on", feed=feed, batch_ids=batch_ids)
+    findings_at, waivers_at = _by_subject(findings), _by_subject(waivers)
+    cells: dict[Partition, Cell] = defaultdict(Cell)
     for share in shares:
-        batch_id, tenant, day = share["batch_id"], share["tenant_id"], share["business_date"]
-        cell = cells[Partition(tenant, day)]
+        cell = cells[Partition(share["tenant_id"], share["business_date"])]
         cell.shares.append(share)
-        cell.remarks.extend([*remarks.get((batch_id, tenant, day), ()), *remarks.get((batch_id,), ())])
+        for subject, own in ((_subject(share), True), ((share["batch_id"],), False)):
+            cell.remarks.extend(
+                Remark(row["verdict"], row["reason"], row["detail"], row["accepted_by"], own)
+                for row in findings_at.get(subject, ())
+            )
+            cell.waivers.extend(
+                CellWaiver(*map(row.__getitem__, CellWaiver._fields)) for row in waivers_at.get(subject, ())
+            )
     return dict(cells)
+
+
+def _subject(row: Row) -> tuple[object, ...]:
+    """Return what a row is about: one partition of a batch or, with no tenant, the whole batch."""
+    return (row["batch_id"],) if row["tenant_id"] is None else (row["batch_id"], row["tenant_id"], row["business_date"])
+
+
+def _by_subject(rows: list[Row]) -> dict[tuple[object, ...], list[Row]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[_subject(row)].append(row)
+    return grouped

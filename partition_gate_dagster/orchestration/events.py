@@ -1,12 +1,17 @@
 """What Dagster is told about one partition. Users' text goes into plain metadata, never into Markdown."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import dagster as dg
 
-from partition_gate_dagster.ledger.partition_status import Cell, Partition, Remark
+from partition_gate_dagster.evidence.records import Decision
+from partition_gate_dagster.ledger.partition_status import Cell, CellWaiver, Partition, Remark
 from partition_gate_dagster.orchestration.gated_feed import CHECKS
 from partition_gate_dagster.orchestration.internals import Target
+from partition_gate_dagster.project.settings import Owners
+from partition_gate_dagster.reporting.advice import who_must_act
 from partition_gate_dagster.text import counted, printable
 
 Metadata = dict[str, str | int]
@@ -14,17 +19,57 @@ Metadata = dict[str, str | int]
 _MOST_NAMED = 25
 
 
-def failing_checks(cell: Cell) -> list[str]:
-    """Name the checks that a failed partition fails. What could not be judged passes none."""
+def failures(cell: Cell) -> dict[str, list[str]]:
+    """Map each check that a partition fails to its reasons. What could not be judged passes none."""
     if cell.outcome != "failed":
-        return []
-    open_verdicts = {remark.verdict for remark in cell.remarks if remark.accepted_by is None}
-    return [check for check, verdict in CHECKS.items() if cell.problems or verdict in open_verdicts]
+        return {}
+    if cell.problems:
+        return {check: ["UNKNOWN"] for check in CHECKS}
+    reasons = {check: _reasons(_of_check(cell.open_remarks, check)) for check in CHECKS}
+    return {check: found for check, found in reasons.items() if found}
 
 
-def source_metadata(cell: Cell) -> Metadata:
-    verdicts = {check: _told(_remarks(cell, check)) or "pass" for check in CHECKS}
-    return {**_counts(cell), **verdicts, **_provenance(cell)}
+def why_red(cell: Cell, owners: Owners) -> str:
+    """Say in one line why a partition fails, and who must act."""
+    found = [f"{_told(cell.open_remarks)}; {_declared_and_landed(cell)}."] if cell.open_remarks else []
+    loader = [f"The loader failed: {error}"] if (error := cell.listed("loader_error")) else []
+    waiver = [f"{_capital(waivers)}."] if (waivers := _waivers(cell)) else []
+    return printable(
+        " ".join([*found, f"{_capital(_must_act(cell, owners))} must act.", *cell.problems, *loader, *waiver])
+    )
+
+
+def newest_first(partitions: Iterable[Partition]) -> list[Partition]:
+    return sorted(partitions, key=lambda partition: (-partition.business_date.toordinal(), partition.tenant_id))
+
+
+def failure_message(failing: Mapping[Partition, Cell], owners: Owners) -> str:
+    lines = []
+    for partition in newest_first(failing)[:_MOST_NAMED]:
+        cell, (tenant, day) = failing[partition], partition
+        lines.append(printable(f"{tenant} on {day} (batch {cell.listed('batch_id')}): {why_red(cell, owners)}"))
+    if len(failing) > _MOST_NAMED:
+        lines.append(f"and {len(failing) - _MOST_NAMED:,} more. Each red partition gives its own reason.")
+    return "\n".join([f"The gate holds {counted(len(failing), 'partition')}.", *lines])
+
+
+def passed_metadata(cell: Cell) -> Metadata:
+    """The batch's decision is left out: it changes when another partition recovers, and this one is not told."""
+    verdicts = {check: _told(_of_check(cell.remarks, check)) or "pass" for check in CHECKS}
+    return {**_counts(cell), **verdicts, **_waiver_entry(cell), **_provenance(cell)}
+
+
+def failed_metadata(cell: Cell, owners: Owners) -> Metadata:
+    """A partition's panel lays this over its last materialization, so it has each label that one has."""
+    unjudged = dict.fromkeys(CHECKS, "unknown") if cell.problems else {}
+    blame: Metadata = {"state": "failed", "reason": why_red(cell, owners), **_blame(cell, owners)}
+    return blame | passed_metadata(cell) | unjudged
+
+
+def unjudged_metadata(cell: Cell | None) -> Metadata:
+    """Covers what was said of a partition that was red or green, and is now owed later or not at all."""
+    cleared = dict.fromkeys(("reason", "decision", "must_act", "waiver", *CHECKS), "none")
+    return {"state": "not yet due" if cell else "no longer declared", **cleared, **_counts(cell or Cell())}
 
 
 def census_metadata(cell: Cell) -> Metadata:
@@ -34,61 +79,98 @@ def census_metadata(cell: Cell) -> Metadata:
 def published_metadata(cell: Cell | None) -> Metadata:
     if cell is None or not cell.published:
         return {"state": "withdrawn", "dagster/partition_row_count": 0}
-    published = Cell(cell.published, cell.remarks)
-    waived = _told(remark for remark in cell.remarks if (remark.accepted_by or "").startswith("waiver"))
+    published = replace(cell, shares=cell.published)
     return {
         "state": published.listed("published_state"),
         "dagster/partition_row_count": published.total("published_row_count"),
         "publication_id": max(share["publication_id"] for share in cell.published),
+        "published_at": _moment(max(share["published_at"] for share in cell.published)),
         "freshness": published.listed("freshness"),
-        **({"waived": waived} if waived else {}),
+        **_waiver_entry(cell),
         **_provenance(published),
     }
 
 
-def check_evaluation(
-    asset: dg.AssetKey, key: str, cell: Cell, check: str, target: Target | None, *, blocking: bool
+def published_state(cell: Cell) -> Metadata:
+    """What can change about a published partition while its rows stay as they are."""
+    return {"state": cell.listed("published_state"), "waiver": _waivers(cell) or "none"}
+
+
+def check_result(
+    asset: dg.AssetKey, key: str, cell: Cell | None, check: str, target: Target | None, owners: Owners
 ) -> dg.AssetCheckEvaluation:
-    remarks = _remarks(cell, check)
-    passed = check not in failing_checks(cell)
-    notes = {
-        "findings": _told(remarks),
-        "unknown": " ".join(cell.problems),
-        "loader_error": "" if passed else cell.listed("loader_error"),
-    }
-    reasons = ", ".join(dict.fromkeys(remark.reason for remark in remarks))
-    verdict = "UNKNOWN" if cell.problems else f"{reasons} (accepted)" if reasons and passed else reasons or "Passed"
+    """A result cannot be taken back, so a partition that is not owed, or not yet, gets one that says so and passes."""
+    passed, metadata = True, Metadata()
+    if cell is None:
+        description = "Nothing to check: no manifest declares this partition, and no rows have landed in it."
+    elif cell.outcome == "waiting":
+        description = f"Not yet due: {_declared_and_landed(cell)}"
+    else:
+        remarks, failed_for = _of_check(cell.remarks, check), failures(cell).get(check)
+        accepted = f"{', '.join(_reasons(remarks))} (accepted)" if remarks else "Passed"
+        passed, description = not failed_for, f"{', '.join(failed_for or [accepted])}: {_declared_and_landed(cell)}"
+        notes = {
+            "findings": _told(remarks),
+            "waiver": _waivers(cell) if remarks else "",
+            "unknown": " ".join(cell.problems),
+            "loader_error": "" if passed else cell.listed("loader_error"),
+        }
+        metadata = {name: note for name, note in notes.items() if note}
+        metadata |= ({} if passed else _blame(cell, owners)) | _counts(cell) | _provenance(cell)
     return dg.AssetCheckEvaluation(
         asset_key=asset,
         check_name=check,
         partition=key,
         passed=passed,
-        blocking=blocking,
-        description=f"{verdict}: {_declared_and_landed(cell)}",
-        metadata={**{name: note for name, note in notes.items() if note}, **_counts(cell), **_provenance(cell)},
+        blocking=True,
+        description=description,
+        metadata=metadata,
         target_materialization_data=target,
     )
 
 
-def failure_message(failing: Mapping[Partition, Cell]) -> str:
-    """Say why these partitions are red. A red cell's own panel shows no metadata, but it links to this."""
-    lines = [
-        f"{partition.tenant_id} on {partition.business_date} (batch {cell.listed('batch_id')}): {_why(cell)}"
-        for partition, cell in sorted(failing.items(), key=lambda item: item[0][::-1])[:_MOST_NAMED]
-    ]
-    if len(failing) > _MOST_NAMED:
-        lines.append(f"and {len(failing) - _MOST_NAMED:,} more; `partition-gate missing` lists them all.")
-    return "\n".join([f"The gate holds {counted(len(failing), 'partition')}.", *map(printable, lines)])
+def _refusal(cell: Cell) -> Decision:
+    """A batch whose waiver has ended still has the decision PUBLISH, until it is judged again."""
+    decisions = {Decision(share["final_decision"]) for share in cell.shares if share["outcome"] == "failed"}
+    return next(
+        (decision for decision in Decision if decision in decisions and not decision.lets_out), Decision.RECOVER
+    )
 
 
-def _why(cell: Cell) -> str:
-    found = _told(remark for remark in cell.remarks if remark.accepted_by is None)
-    loader = [f"The loader failed: {error}"] if (error := cell.listed("loader_error")) else []
-    return " ".join([*([f"{found}; {_declared_and_landed(cell)}."] if found else []), *cell.problems, *loader])
+def _must_act(cell: Cell, owners: Owners) -> str:
+    in_manifest = cell.listed("manifest_owner")
+    return who_must_act(_refusal(cell), dict(owners) | ({"producer": [in_manifest]} if in_manifest else {}))
 
 
-def _remarks(cell: Cell, check: str) -> list[Remark]:
-    return [remark for remark in cell.remarks if remark.verdict == CHECKS[check]]
+def _blame(cell: Cell, owners: Owners) -> Metadata:
+    return {"must_act": _must_act(cell, owners), "decision": _refusal(cell).value}
+
+
+def _waivers(cell: Cell) -> str:
+    """Describe the active waivers, or else the last one, for as long as the partition rests or fails on them."""
+    accepts = any((remark.accepted_by or "").startswith("waiver") for remark in cell.remarks)
+    if not (accepts or cell.outcome == "failed" or "waived" in cell.listed("published_state")):
+        return ""
+    waivers = sorted(set(cell.waivers))
+    return "; ".join(map(_waiver, [waiver for waiver in waivers if waiver.state == "active"] or waivers[-1:]))
+
+
+def _waiver(waiver: CellWaiver) -> str:
+    ending = {"active": "expires", "expired": "has ended: it expired", "revoked": "has ended: it was revoked"}
+    moment = _moment(waiver.ends_at)
+    return f"waiver {waiver.waiver_id} by {waiver.waived_by} ({waiver.reason}) {ending[waiver.state]} at {moment}"
+
+
+def _waiver_entry(cell: Cell) -> Metadata:
+    return {"waiver": waivers} if (waivers := _waivers(cell)) else {}
+
+
+def _of_check(remarks: Iterable[Remark], check: str) -> list[Remark]:
+    return [remark for remark in remarks if remark.verdict == CHECKS[check]]
+
+
+def _reasons(remarks: Iterable[Remark]) -> list[str]:
+    return list(dict.fromkeys(remark.reason for remark in remarks))
 
 
 def _told(remarks: Iterable[Remark]) -> str:
@@ -102,6 +184,14 @@ def _told(remarks: Iterable[Remark]) -> str:
     )
 
 
+def _moment(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def _capital(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
 def _declared_and_landed(cell: Cell) -> str:
     return f"declared {cell.total('expected_row_count'):,}, landed {cell.total('observed_row_count'):,}"
 
@@ -111,10 +201,5 @@ def _counts(cell: Cell) -> Metadata:
 
 
 def _provenance(cell: Cell) -> Metadata:
-    columns = {
-        "batch": "batch_id",
-        "revision": "manifest_revision",
-        "decision": "final_decision",
-        "evidence": "evidence",
-    }
+    columns = {"batch": "batch_id", "revision": "manifest_revision", "evidence": "evidence"}
     return {label: cell.listed(column) for label, column in columns.items()}

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import dagster as dg
 
@@ -13,20 +14,15 @@ from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.locks import advisory_lock
 from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.orchestration import internals
+from partition_gate_dagster.orchestration.event_log import EventLog
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.orchestration.liveness import alive
-from partition_gate_dagster.orchestration.mirror import Mirror, OwnRun
+from partition_gate_dagster.orchestration.mirror import Mirror, OwnRun, mirror_lock
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.text import printable
 
-# More events than this are written in bulk, and so are not in the run's own stream of events.
-_MOST_YIELDED = 200
 _MOST_LOGGED = 50
-
-
-def mirror_lock(gated: GatedFeed) -> str:
-    return f"dagster {gated.name}"
 
 
 @dataclass(frozen=True)
@@ -45,25 +41,60 @@ class GateStep:
         for batch in refused[:_MOST_LOGGED]:
             owners = ", ".join(batch.owners.get(str(batch.must_act), ()))
             who = f"the {batch.must_act}" + (f" ({owners})" if owners else "")
-            self.context.log.warning(printable(f"Batch {batch.batch_id}: {batch.final_decision}; {who} must act."))
+            said = f"Batch {batch.batch_id} of {batch.feed}: {batch.final_decision}; {who} must act."
+            self.context.log.warning(printable(said))
         self.progress(f"Passed {len(report.batches) - len(refused):,} of {len(report.batches):,} batches.")
 
-    def record(self, own: OwnRun | None = None) -> Iterator[internals.Event]:
+    def record_checks(self, own: OwnRun) -> None:
+        with advisory_lock(self.db, mirror_lock(self.gated)):
+            self._mirror.record_checks(own)
+
+    def record(self, own: OwnRun | None = None) -> Iterator[dg.DagsterEvent]:
         """Bring Dagster's picture up to date with the ledger."""
         with advisory_lock(self.db, mirror_lock(self.gated)):
-            for events in Mirror(self.context.instance, self.gated, self.db, own).updates():
-                if len(events) <= _MOST_YIELDED:
-                    yield from events
-                else:
-                    internals.store_events(self.context.instance, events, self.context.run)
+            self._mirror.record(own)
+        yield from internals.logged_events(self.context)
+
+    def unshown_refusals(self, report: Report) -> list[str]:
+        """Say what went wrong that a person must see in the run itself: no verdict, or no partition to turn red."""
+        messages, refused = [], []
+        for batch in report.batches:
+            if batch.final_decision is Decision.UNKNOWN:
+                messages += [f"UNKNOWN: {problem}" for problem in batch.problems]
+            elif not batch.partition_count:
+                messages += [f"{one.reason}: {one.detail or f'batch {batch.batch_id}'}" for one in batch.open_findings]
+            elif not batch.final_decision.lets_out and batch.feed == self.gated.name:
+                refused.append(batch.batch_id)
+        return [*map(printable, [*dict.fromkeys(messages)][:_MOST_LOGGED] + self._outside_calendar(refused))]
+
+    def _outside_calendar(self, batch_ids: list[str | None]) -> list[str]:
+        first, last = self.gated.days_shown
+        values = {"feed": self.gated.name, "batch_ids": batch_ids, "first": first, "last": last, "most": _MOST_LOGGED}
+        rows = self.db.rows("ledger/failing_outside", **values) if batch_ids else []
+        if not rows:
+            return []
+        return [
+            f"Dagster cannot show {rows[0]['total']:,} of the failing partitions: the feed's `calendar` is {first} to "
+            f"{last}, and a partition needs a date in it and a tenant of at most 500 bytes. "
+            "`partition-gate missing` lists them all.",
+            *(
+                f"{str(row['tenant_id'])[:100]} on {row['business_date']} (batch {row['batch_id']}): "
+                + ", ".join(row["reasons"])
+                for row in rows
+            ),
+        ]
+
+    @cached_property
+    def _mirror(self) -> Mirror:
+        return Mirror(EventLog(self.context.instance, self.gated, self.context), self.gated, self.db)
 
 
 @contextmanager
 def gate_step(context: dg.OpExecutionContext, gated: GatedFeed) -> Iterator[GateStep]:
     """Open the feed for a step. An error that is meant to be read fails the step with its message alone."""
     try:
-        project = Project(gated.project.directory)
-        with connect(project) as db, alive(context, gated, db):
+        project = gated.project.open()
+        with connect(project) as db, alive(context, db, gated.name):
             step = GateStep(context, gated, project, project.feed(gated.name), db)
             try:
                 yield step
@@ -71,16 +102,3 @@ def gate_step(context: dg.OpExecutionContext, gated: GatedFeed) -> Iterator[Gate
                 send_alerts(project, step.feed, step.progress)
     except GateError as error:
         raise dg.Failure(printable(error)) from None
-
-
-def unshown_refusals(report: Report) -> list[str]:
-    """Say what went wrong that a person must see in the run itself: no verdict, or no partition to turn red."""
-    messages = []
-    for batch in report.batches:
-        if batch.final_decision is Decision.UNKNOWN:
-            messages += [f"UNKNOWN: {problem}" for problem in batch.problems]
-        elif not batch.partition_count:
-            messages += [
-                f"{finding.reason}: {finding.detail or f'batch {batch.batch_id}'}" for finding in batch.open_findings
-            ]
-    return [*map(printable, dict.fromkeys(messages))][:_MOST_LOGGED]

@@ -1,33 +1,65 @@
 """A feed together with the names that Dagster knows it by."""
 
 from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
 
 import dagster as dg
 
+from partition_gate_dagster.orchestration.loaded_project import LoadedProject
+from partition_gate_dagster.orchestration.partitions import first_day, partitions_def, window
+from partition_gate_dagster.project.digests import digest
 from partition_gate_dagster.project.feed import Feed
-from partition_gate_dagster.project.project import Project
 
 # Each check, and the verdict that it shows.
 CHECKS = {"manifest": "manifest", "freshness": "freshness", "coverage": "completeness", "rows": "rows"}
 
-FEED_TAG = "partition_gate/feed"
-
 
 @dataclass(frozen=True)
 class GatedFeed:
-    """`project` and `feed` are as the code location loaded them. A run parses the project anew."""
+    """`feed` is as the code location loaded it. A run parses the project anew."""
 
-    project: Project
+    project: LoadedProject
     feed: Feed
-    partitions: dg.MultiPartitionsDefinition
-    source: dg.AssetKey
-    census: dg.AssetKey
-    published: dg.AssetKey
 
     @property
     def name(self) -> str:
         return self.feed.name
 
+    @cached_property
+    def source(self) -> dg.AssetKey:
+        return self.project.spec(self.feed.landing.unique_id).key
+
+    @cached_property
+    def census(self) -> dg.AssetKey:
+        return self.project.spec(self.feed.census.unique_id).key
+
+    @cached_property
+    def published(self) -> dg.AssetKey:
+        return self.project.spec(self.feed.published.unique_id).key
+
+    @cached_property
+    def tenants_name(self) -> str:
+        """The name of the dynamic partitions, which all of an instance's code locations share."""
+        source = self.project.manifest["sources"][self.feed.landing.unique_id]
+        meta = {**source["meta"], **(source["config"].get("meta") or {})}
+        return str(meta.get("dagster", {}).get("tenants_name", f"{self.name}_tenants"))
+
+    @cached_property
+    def partitions(self) -> dg.MultiPartitionsDefinition:
+        return partitions_def(self.feed, self.tenants_name)
+
+    @property
+    def days_shown(self) -> tuple[date, date]:
+        """The first day is the definitions', which moves only when they are loaded again."""
+        return first_day(self.partitions), window(self.feed)[1]
+
+    @cached_property
+    def scope(self) -> str:
+        """Tells the feed from one of the same name in another code location."""
+        return digest([self.published.path, self.feed.published.relation])
+
     @property
     def tags(self) -> dict[str, str]:
-        return {FEED_TAG: self.name}
+        """The tags of every run of the feed's jobs."""
+        return {"partition_gate/feed": self.name, "partition_gate/scope": self.scope}

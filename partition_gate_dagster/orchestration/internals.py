@@ -1,26 +1,30 @@
-"""Every use of Dagster's private or preview API. Each has a test that breaks when Dagster changes it."""
+"""Every use of Dagster's private or preview API. Each has a test that breaks when Dagster changes it.
+
+It calls only storage methods that the Dagster+ client has too, and runs no SQL on Dagster's tables.
+"""
 
 import logging
 import time
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from itertools import groupby
-from typing import NamedTuple
+from pathlib import Path
+from typing import Annotated, Any
 
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
-from dagster._core.events import AssetMaterializationPlannedData, StepMaterializationData
-from dagster._core.storage.event_log.schema import AssetCheckExecutionsTable, SqlEventLogStorageTable
-from dagster._core.storage.partition_status_cache import get_and_update_asset_status_cache_value
-from dagster_postgres import PostgresEventLogStorage
-from sqlalchemy import tuple_
+from dagster._core.events import AssetMaterializationPlannedData, AssetObservationData, StepMaterializationData
+from dagster.components.utils.translation import TranslationFn, TranslationFnResolver
+from dagster_dbt import DagsterDbtTranslator, DbtProject, DbtProjectComponent
 
-Event = dg.AssetMaterialization | dg.AssetCheckEvaluation
+Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 Target = AssetCheckEvaluationTargetMaterializationData
+# The attribute `translation` of a defs.yaml, as DbtProjectComponent reads it.
+Translation = Annotated[TranslationFn[Mapping[str, Any]] | None, TranslationFnResolver(lambda node: {"node": node})]
 
-_ROWS_A_STATEMENT = 1000
+_EVENTS_A_CALL = 1000
+_LONGEST_STEP_KEY = 300
 
 
 @contextmanager
@@ -31,146 +35,147 @@ def preview_features() -> Iterator[None]:
         yield
 
 
+def component_translator(project: DbtProject, translation: Translation) -> DagsterDbtTranslator:
+    return DbtProjectComponent(project=project, translation=translation).translator
+
+
+def beside_defs_file(context: dg.ResolutionContext, path: str) -> Path:
+    """Resolve a path from the folder of the defs.yaml that gives it."""
+    return context.resolve_source_relative_path(path)
+
+
+def selected_keys(repository: dg.RepositoryDefinition, selection: dg.AssetSelection) -> Collection[dg.AssetKey]:
+    return selection.resolve(repository.asset_graph)
+
+
 def pool_connections(instance: dg.DagsterInstance) -> None:
     """Keep one connection to the event log open. dagster-postgres otherwise opens one for every event."""
     instance.event_log_storage.optimize_for_webserver(statement_timeout=0, pool_recycle=3600, max_overflow=10)
 
 
-def store_events(instance: dg.DagsterInstance, events: Sequence[Event], run: dg.DagsterRun) -> None:
-    """Write events straight to the log, many to a statement where the storage allows."""
-    storage = instance.event_log_storage
+def log_event(context: dg.OpExecutionContext, event: Event) -> None:
+    """Do what `context.log_event` does, for a check's result too. A callback cannot yield one."""
+    if isinstance(event, dg.AssetCheckEvaluation):
+        context._events.append(dg.DagsterEvent.asset_check_evaluation(context.get_step_execution_context(), event))
+    else:
+        context.log_event(event)
+
+
+def logged_events(context: dg.OpExecutionContext) -> Iterator[dg.DagsterEvent]:
+    """Give the logged events for the step to yield. Dagster leaves them out of the result of a step that fails."""
+    return context.consume_events()
+
+
+def store_events(instance: dg.DagsterInstance, run: dg.DagsterRun, events: Sequence[Event]) -> None:
+    """Write events straight to a run's log, in batches where Dagster's storage takes them."""
     for (kind, _), group in groupby(events, lambda event: (type(event), event.asset_key)):
         entries = [_entry(_as_dagster_event(event, run.job_name), run.run_id) for event in group]
-        for start in range(0, len(entries), _ROWS_A_STATEMENT):
-            some = entries[start : start + _ROWS_A_STATEMENT]
-            if kind is dg.AssetMaterialization:
-                storage.store_event_batch(some)
-            elif isinstance(storage, PostgresEventLogStorage):
-                _store_checks(storage, some)
-            else:
-                for entry in some:
-                    storage.store_event(entry)
+        if kind is dg.AssetCheckEvaluation:
+            for entry in entries:
+                instance.event_log_storage.store_event(entry)
+        else:
+            for start in range(0, len(entries), _EVENTS_A_CALL):
+                instance.event_log_storage.store_event_batch(entries[start : start + _EVENTS_A_CALL])
 
 
-def _store_checks(storage: PostgresEventLogStorage, entries: Sequence[dg.EventLogEntry]) -> None:
-    """Do in three statements what `store_event` does in five for each check result."""
-    table = AssetCheckExecutionsTable
-    with storage.index_transaction() as connection:
-        logged = connection.execute(storage.prepare_insert_event_batch(entries).returning(SqlEventLogStorageTable.c.id))
-        rows = [_check_row(entry, stored.id) for entry, stored in zip(entries, logged, strict=True)]
-        # These are the results that the run planned. Replacing them also puts ours last, in our order.
-        identity = [table.c.asset_key, table.c.check_name, table.c.run_id, table.c.partition]
-        planned = [tuple(row[column.name] for column in identity) for row in rows]
-        connection.execute(table.delete().where(table.c.run_id == entries[0].run_id, tuple_(*identity).in_(planned)))
-        connection.execute(table.insert(), rows)
+def plan(instance: dg.DagsterInstance, run: dg.DagsterRun, asset: dg.AssetKey, keys: Collection[str]) -> None:
+    """Make a run the last to have planned these keys."""
+    for key in sorted(keys):
+        event = dg.DagsterEvent(
+            dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED.value,
+            run.job_name,
+            event_specific_data=AssetMaterializationPlannedData(asset, partition=key, partitions_subset=None),
+        )
+        instance.event_log_storage.store_event(_entry(event, run.run_id))
 
 
-def _check_row(entry: dg.EventLogEntry, event_id: int) -> dict[str, object]:
-    evaluation = entry.get_dagster_event().asset_check_evaluation_data
-    target = evaluation.target_materialization_data
-    return {
-        "asset_key": evaluation.asset_key.to_string(),
-        "check_name": evaluation.check_name,
-        "partition": evaluation.partition,
-        "run_id": entry.run_id,
-        "execution_status": "SUCCEEDED" if evaluation.passed else "FAILED",
-        "evaluation_event": dg.serialize_value(entry),
-        "evaluation_event_timestamp": datetime.fromtimestamp(entry.timestamp, UTC).replace(tzinfo=None),
-        "evaluation_event_storage_id": event_id,
-        "materialization_event_storage_id": target.storage_id if target else None,
-    }
+def ever_planned(instance: dg.DagsterInstance, asset: dg.AssetKey, keys: set[str]) -> set[str]:
+    planned = dg.DagsterEventType.ASSET_MATERIALIZATION_PLANNED
+    return set(instance.get_latest_storage_id_by_partition(asset, planned, keys)) if keys else set()
 
 
-def latest_materializations(instance: dg.DagsterInstance, asset: dg.AssetKey, keys: set[str]) -> dict[str, Target]:
-    """A check on a materialized partition shows blank unless it points at the partition's newest materialization."""
-    if not keys:
-        return {}
-    latest = instance.get_latest_storage_id_by_partition(asset, dg.DagsterEventType.ASSET_MATERIALIZATION, keys)
-    ids, targets = list(latest.values()), {}
-    for start in range(0, len(ids), _ROWS_A_STATEMENT):
-        wanted = dg.AssetRecordsFilter(asset, storage_ids=ids[start : start + _ROWS_A_STATEMENT])
-        for record in instance.fetch_materializations(wanted, limit=_ROWS_A_STATEMENT).records:
-            targets[str(record.partition_key)] = Target(
-                storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp
-            )
-    return targets
+def latest_materialization_ids(
+    instance: dg.DagsterInstance, asset: dg.AssetKey, keys: set[str] | None = None
+) -> Mapping[str, int]:
+    return instance.get_latest_storage_id_by_partition(asset, dg.DagsterEventType.ASSET_MATERIALIZATION, keys)
 
 
-def finished_run(instance: dg.DagsterInstance, name: str, message: str, *, failed: bool = False) -> dg.DagsterRun:
-    """Record a run that is already over, for events to belong to. A crash can leave none of them in progress."""
-    job = dg.GraphDefinition(name=name, node_defs=[]).to_job()
+def latest_materializations(
+    instance: dg.DagsterInstance, asset: dg.AssetKey, keys: set[str]
+) -> dict[str, dg.EventLogRecord]:
+    ids, records = list(latest_materialization_ids(instance, asset, keys).values()) if keys else [], {}
+    for start in range(0, len(ids), _EVENTS_A_CALL):
+        wanted = dg.AssetRecordsFilter(asset, storage_ids=ids[start : start + _EVENTS_A_CALL])
+        for record in instance.fetch_materializations(wanted, limit=_EVENTS_A_CALL).records:
+            records[str(record.partition_key)] = record
+    return records
+
+
+def target_of(record: dg.EventLogRecord | None) -> Target | None:
+    """A check's result shows blank unless it points at the newest materialization of what it checked."""
+    return Target(storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp) if record else None
+
+
+def last_results(
+    instance: dg.DagsterInstance, checks: Sequence[dg.AssetCheckKey]
+) -> dict[str, dg.AssetCheckEvaluation]:
+    """Return the one result of each check, whatever its partition, that the Overview and the check's pane show."""
+    records = instance.event_log_storage.get_latest_asset_check_execution_by_key(checks)
+    ended = {key.name: record for key, record in records.items() if record.status.value != "PLANNED"}
+    return {name: record.evaluation for name, record in ended.items() if record.evaluation}
+
+
+def last_planned_id(instance: dg.DagsterInstance, asset: dg.AssetKey) -> int | None:
+    planned = instance.get_latest_planned_materialization_info(asset)
+    return planned.storage_id if planned else None
+
+
+def forget_cached_colours(instance: dg.DagsterInstance, assets: Collection[dg.AssetKey]) -> None:
+    """Dagster's cache otherwise forgets a partition's failure only for a newer materialization."""
+    instance.wipe_asset_cached_status(list(assets))
+
+
+def finished_run(
+    instance: dg.DagsterInstance, name: str, message: str, tags: Mapping[str, str], *, failed: bool = False
+) -> dg.DagsterRun:
+    """Record a run that has started and ended, for events to belong to."""
+    job = dg.GraphDefinition(name=name, description=message, node_defs=[]).to_job()
     status = dg.DagsterRunStatus.FAILURE if failed else dg.DagsterRunStatus.SUCCESS
-    run = instance.create_run_for_job(job, status=status, tags={"dagster/max_retries": "0"})
+    run = instance.create_run_for_job(job, status=status, tags={**tags, "dagster/max_retries": "0"})
     ending = dg.DagsterEventType.RUN_FAILURE if failed else dg.DagsterEventType.RUN_SUCCESS
-    level = logging.ERROR if failed else logging.INFO
-    instance.report_dagster_event(dg.DagsterEvent(ending.value, name, message=message), run.run_id, level)
+    for kind in (dg.DagsterEventType.RUN_START, ending):
+        instance.report_dagster_event(dg.DagsterEvent(kind.value, name, message=message), run.run_id, logging.INFO)
     return run
 
 
-def paint(
-    instance: dg.DagsterInstance, name: str, keys: Mapping[dg.AssetKey, Collection[str]], failure: str | None
-) -> None:
-    """Colour exactly these partitions, through a run that planned them and is already over.
-
-    A partition is red when the last run to plan it failed without materializing it. With a `failure`, this run
-    fails with that message. Without one it succeeds, which takes the red away.
-    """
-    if not any(keys.values()):
-        return
-    message = failure or "These partitions are not failing in the gate's ledger."
-    run = finished_run(instance, name, message, failed=failure is not None)
-    for asset, partitions in keys.items():
-        for key in sorted(partitions):
-            planned = AssetMaterializationPlannedData(asset, partition=key, partitions_subset=None)
-            event = dg.DagsterEvent.build_asset_materialization_planned_event(name, name, planned)
-            instance.event_log_storage.store_event(_entry(event, run.run_id))
-    if not failure:
-        # The cache forgets a failure only for a newer materialization.
-        instance.wipe_asset_cached_status([asset for asset, partitions in keys.items() if partitions])
+def count_runs(instance: dg.DagsterInstance, runs: dg.RunsFilter) -> int:
+    return instance.get_runs_count(runs)
 
 
-class Colours(NamedTuple):
-    green: set[str]
-    red: set[str]
-    running: set[str]
-
-
-def colours(instance: dg.DagsterInstance, asset: dg.AssetKey, partitions: dg.PartitionsDefinition) -> Colours:
-    """Return the keys of each colour, as the UI shows them, without listing the grey ones."""
-    cached = get_and_update_asset_status_cache_value(instance, asset, partitions)
-    if cached is None:
-        return Colours(set(), set(), set())
-    subsets = (
-        cached.deserialize_materialized_partition_subsets(partitions),
-        cached.deserialize_failed_partition_subsets(partitions),
-        cached.deserialize_in_progress_partition_subsets(partitions),
-    )
-    materialized, red, running = (set(subset.get_partition_keys()) for subset in subsets)
-    return Colours(materialized, red - running, running)
-
-
-def last_event_ids(instance: dg.DagsterInstance, assets: Sequence[dg.AssetKey]) -> list[int]:
-    """Return values that change whenever one of the assets is planned, materialized or wiped."""
-    planned = [instance.get_latest_planned_materialization_info(asset) for asset in assets]
-    materialized = [record for asset in assets for record in instance.fetch_materializations(asset, limit=1).records]
-    return [event.storage_id for event in (*planned, *materialized) if event]
-
-
-def recall(instance: dg.DagsterInstance, names: Collection[str]) -> Mapping[str, str]:
-    """Read values that are kept in Dagster's own storage, and so are wiped with it."""
-    return instance.daemon_cursor_storage.get_cursor_values(set(names)) if names else {}
-
-
-def remember(instance: dg.DagsterInstance, values: Mapping[str, str]) -> None:
-    if values:
-        instance.daemon_cursor_storage.set_cursor_values(values)
+def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, message: str) -> None:
+    instance.report_run_failed(run, message)
 
 
 def _as_dagster_event(event: Event, job_name: str) -> dg.DagsterEvent:
+    kinds = dg.DagsterEventType
     if isinstance(event, dg.AssetMaterialization):
-        kind = dg.DagsterEventType.ASSET_MATERIALIZATION
-        return dg.DagsterEvent(kind.value, job_name, event_specific_data=StepMaterializationData(event))
-    return dg.DagsterEvent(dg.DagsterEventType.ASSET_CHECK_EVALUATION.value, job_name, event_specific_data=event)
+        return dg.DagsterEvent(
+            kinds.ASSET_MATERIALIZATION.value, job_name, event_specific_data=StepMaterializationData(event)
+        )
+    if isinstance(event, dg.AssetObservation):
+        # The step key is the only text of an event that a partition's list of events shows unopened. A run's log
+        # would split it at each full stop.
+        headline = (event.description or "").replace(". ", " | ").rstrip(".")[:_LONGEST_STEP_KEY]
+        return dg.DagsterEvent(
+            kinds.ASSET_OBSERVATION.value,
+            job_name,
+            event_specific_data=AssetObservationData(event),
+            step_key=headline or None,
+            message=f"{event.partition} {headline}",
+        )
+    return dg.DagsterEvent(
+        kinds.ASSET_CHECK_EVALUATION.value, job_name, event_specific_data=event, message=event.description
+    )
 
 
 def _entry(event: dg.DagsterEvent, run_id: str) -> dg.EventLogEntry:

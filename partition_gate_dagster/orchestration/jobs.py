@@ -14,7 +14,8 @@ from partition_gate_dagster.gate.runner import run_gate
 from partition_gate_dagster.operations.authorize import authorize
 from partition_gate_dagster.operations.recover import LoaderError, among, recover
 from partition_gate_dagster.operations.waive import waive
-from partition_gate_dagster.orchestration.gate_step import GateStep, gate_step, unshown_refusals
+from partition_gate_dagster.orchestration.asset_specs import dagster_owner
+from partition_gate_dagster.orchestration.gate_step import GateStep, gate_step
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 
 
@@ -32,19 +33,23 @@ class Recover(dg.Config):
 
 
 class Authorize(dg.Config):
-    batch: str
-    revision: str
-    by: str
-    reason: str
+    batch: str = Field(description="The batch's id.")
+    revision: str = Field(description="The revision of its manifest that is to count.")
+    by: str = Field(description="Who authorizes it.")
+    reason: str = Field(description="Why. The ledger keeps this.")
 
 
-class Waive(dg.Config):
-    batch: str
-    tenants: list[str] = Field(default=[], description="With none, the findings of every tenant and of the batch.")
-    business_date: str | None = None
-    by: str
-    reason: str
-    expires: str = Field(description="A duration (90s, 24h) or a timestamp.")
+class Selection(dg.Config):
+    batch: str = Field(description="The batch's id.")
+    tenants: list[str] = Field(default=[], description="The tenants that this is for. Give these, or `all_tenants`.")
+    all_tenants: bool = Field(default=False, description="Every tenant of the batch, and the batch as a whole.")
+    business_date: str | None = Field(default=None, description="Only this date, such as 2026-09-22.")
+    by: str = Field(description="Who decides it: one of the feed's consumers, if it names any.")
+    reason: str = Field(description="Why. The ledger keeps this.")
+
+
+class Waive(Selection):
+    expires: str = Field(description="When the findings reopen: a duration (90s, 24h) or a timestamp.")
 
 
 def _run(step: GateStep, request: Request) -> Report:
@@ -74,22 +79,38 @@ def _authorize(step: GateStep, config: Authorize) -> Report:
 
 def _waive(step: GateStep, config: Waive) -> Report:
     """Accept a batch's present findings for a time, and judge the batch."""
-    try:
-        day = date.fromisoformat(config.business_date) if config.business_date else None
-    except ValueError:
-        raise UsageError(f"business_date {config.business_date} is not a date such as 2026-09-22.") from None
     waiver = waive(
         step.project,
         step.feed,
         config.batch,
-        tenants=config.tenants,
-        business_date=day,
-        by=config.by,
+        tenants=_tenants(config),
+        business_date=_business_date(config),
+        by=_consumer(step, config.by),
         reason=config.reason,
         expires=config.expires,
     )
     step.progress(f"Waiver {waiver.waiver_id} accepts {len(waiver.findings)} findings until {waiver.expires_at}.")
     return _run(step, Request(batch_ids=(config.batch,)))
+
+
+def _tenants(config: Selection) -> list[str]:
+    if bool(config.tenants) == config.all_tenants:
+        raise UsageError("Name the tenants under `tenants`, or set `all_tenants: true`; one of the two.")
+    return config.tenants
+
+
+def _business_date(config: Selection) -> date | None:
+    try:
+        return date.fromisoformat(config.business_date) if config.business_date else None
+    except ValueError:
+        raise UsageError(f"business_date {config.business_date} is not a date such as 2026-09-22.") from None
+
+
+def _consumer(step: GateStep, by: str) -> str:
+    """Take a consumer as the asset's page spells it too: `team:finance_ops` or `finance_ops` for `finance-ops`."""
+    consumers = {dagster_owner(name).casefold(): name for name in step.feed.settings.owners.consumer}
+    typed = by.strip().casefold()
+    return consumers.get(typed) or consumers.get(f"team:{typed}") or by
 
 
 def feed_jobs(gated: GatedFeed) -> dict[str, dg.JobDefinition]:
@@ -108,22 +129,17 @@ def _job(
 ) -> dg.JobDefinition:
     """A refusal is a result, shown by red partitions, so the run itself succeeds. It fails when there is none."""
 
-    @dg.op(
-        name=f"{word}_{gated.name}",
-        description=work.__doc__,
-        config_schema=settings.to_config_schema().as_field(),
-        out={},
-    )
-    def step_op(context: dg.OpExecutionContext) -> Iterator[Any]:
+    @dg.op(name=f"{word}_{gated.name}", description=work.__doc__, out={})
+    def step_op(context: dg.OpExecutionContext, config: settings) -> Iterator[Any]:  # type: ignore[valid-type]
         with gate_step(context, gated) as step:
             try:
-                report = work(step, settings(**context.op_config))
+                report = work(step, config)
             except LoaderError:
                 yield from step.record()
                 raise
             step.log(report)
             yield from step.record()
-            if complaints := unshown_refusals(report):
+            if complaints := step.unshown_refusals(report):
                 raise dg.Failure("\n".join(complaints))
 
     @dg.job(name=f"{gated.name}_{word}", description=work.__doc__, tags=gated.tags, executor_def=dg.in_process_executor)

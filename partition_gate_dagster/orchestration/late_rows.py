@@ -1,13 +1,12 @@
 """The job that repairs lost rows. The check that finds them is a dbt test, which dagster-dbt makes an asset check."""
 
 import dagster as dg
-from dagster_dbt import DagsterDbtTranslator
 from pydantic import Field
 
 from partition_gate_dagster.errors import GateError, UsageError, suggest
 from partition_gate_dagster.late_rows.declared import comparison_of, reconciliation_tests
 from partition_gate_dagster.late_rows.repair import repair
-from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.orchestration.loaded_project import LoadedProject
 
 
 class RepairConfig(dg.Config):
@@ -15,14 +14,14 @@ class RepairConfig(dg.Config):
     dry_run: bool = Field(default=False, description="Only say what would be done.")
 
 
-def late_row_definitions(project: Project) -> dg.Definitions:
+def late_row_definitions(project: LoadedProject) -> dg.Definitions:
     if not reconciliation_tests(project.graph):
         return dg.Definitions()
 
-    @dg.op(name="merge_missing_keys")
+    @dg.op(name="merge_missing_keys", description="Merges the rows that each model lacks.")
     def merge(context: dg.OpExecutionContext, config: RepairConfig) -> None:
         try:
-            _repair_models(context, Project(project.directory), config)
+            _repair_models(context, project, config)
         except GateError as error:
             raise dg.Failure(str(error), allow_retries=False) from None
 
@@ -36,7 +35,8 @@ def late_row_definitions(project: Project) -> dg.Definitions:
     return dg.Definitions(jobs=[repair_late_rows])
 
 
-def _repair_models(context: dg.OpExecutionContext, project: Project, config: RepairConfig) -> None:
+def _repair_models(context: dg.OpExecutionContext, loaded: LoadedProject, config: RepairConfig) -> None:
+    project = loaded.open()
     graph = project.take_graph()
     tests = [(graph.nodes[test.attached_node], test) for test in reconciliation_tests(graph)]
     names = {model.name for model, _ in tests}
@@ -44,7 +44,7 @@ def _repair_models(context: dg.OpExecutionContext, project: Project, config: Rep
         raise UsageError(f"No model `{name}` has the test partition_gate.reconciles_with. {suggest(name, names)}")
 
     def asset(unique_id: str) -> dg.AssetKey:
-        return DagsterDbtTranslator().get_asset_key(graph.nodes[unique_id].to_dict(omit_none=False))
+        return loaded.spec(unique_id).key
 
     unrepaired = []
     for model, test in tests:

@@ -1,14 +1,18 @@
-"""Tells a run that is working from one whose worker died, whatever launched it."""
+"""Tells a run that is working from one whose worker died, whatever launched it.
+
+Steps are listed in the feed's own ledger, so a run of another code location's feed is never taken for one of ours.
+"""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 import dagster as dg
 
-from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.ledger.locks import advisory_lock
-from partition_gate_dagster.orchestration.gated_feed import GatedFeed
+from partition_gate_dagster.orchestration import internals
+from partition_gate_dagster.orchestration.instance_id import instance_id
 
 _UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
@@ -25,19 +29,17 @@ class _Held(Exception):
     pass
 
 
-def _step_tag(gated: GatedFeed) -> str:
-    return f"partition_gate/{gated.name}"
-
-
 @contextmanager
-def alive(context: dg.OpExecutionContext, gated: GatedFeed, db: Database) -> Iterator[None]:
-    """Hold a lock in the warehouse for as long as the step works. PostgreSQL frees it if the worker dies."""
-    with advisory_lock(db, f"{gated.name} in run {context.run_id}"):
-        context.instance.add_run_tags(context.run_id, {_step_tag(gated): "working"})
+def alive(context: dg.OpExecutionContext, db: Database, work: str) -> Iterator[None]:
+    """Hold a lock in the ledger for as long as the step works. PostgreSQL frees it if the worker dies."""
+    step = {"instance_id": instance_id(context.instance), "work": work, "run_id": context.run_id}
+    with advisory_lock(db, f"{work} in run {context.run_id}"):
+        db.execute("orchestration/begin_step", **step)
         try:
             yield
         finally:
-            context.instance.add_run_tags(context.run_id, {_step_tag(gated): "ended"})
+            with suppress(WarehouseError):
+                db.execute("orchestration/end_step", **step)
 
 
 @contextmanager
@@ -54,17 +56,20 @@ def if_free(db: Database, name: str) -> Iterator[bool]:
         yield False
 
 
-def run_in_flight(instance: dg.DagsterInstance, gated: GatedFeed, db: Database) -> str | None:
-    """Return the id of a run that is at work on the feed, after failing any whose worker died."""
+def run_in_flight(instance: dg.DagsterInstance, db: Database, work: str, tags: Mapping[str, str]) -> str | None:
+    """Return the id of a run that is at this work, or that has these tags, after failing any whose worker died."""
+    steps = {"instance_id": instance_id(instance), "work": work}
     # This finds runs launched from an asset's page too, which belong to none of our jobs.
-    working = dg.RunsFilter(tags={_step_tag(gated): "working"}, statuses=_UNFINISHED)
-    for run in instance.get_runs(working):
-        with if_free(db, f"{gated.name} in run {run.run_id}") as free:
+    for run_id in db.column("orchestration/steps_at_work", **steps):
+        with if_free(db, f"{work} in run {run_id}") as free:
+            if not free:
+                return str(run_id)
             # Ask again: the step may have ended well just before its lock was tried.
-            if not free or run.run_id not in instance.get_run_ids(working):
-                return run.run_id
-        instance.report_run_failed(run, "Its worker died. The gate published each batch whole or not at all.")
-    for record in instance.get_run_records(dg.RunsFilter(tags=gated.tags, statuses=_UNFINISHED)):
+            if run_id in db.column("orchestration/steps_at_work", **steps):
+                if (run := instance.get_run_by_id(run_id)) and not run.is_finished:
+                    internals.fail_run(instance, run, "Its worker died. PostgreSQL undid what it had not committed.")
+                db.execute("orchestration/end_step", **steps, run_id=run_id)
+    for record in instance.get_run_records(dg.RunsFilter(tags=tags, statuses=_UNFINISHED)):
         run, waited = record.dagster_run, time.time() - record.update_timestamp.timestamp()
         if run.status is dg.DagsterRunStatus.QUEUED or waited < _LONGEST_OUTSIDE_STEP_SECONDS:
             return run.run_id

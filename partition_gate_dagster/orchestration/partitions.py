@@ -32,10 +32,6 @@ def partition_of(key: str) -> Partition:
     return Partition("" if tenant == _EMPTY else unquote(tenant), date.fromisoformat(day))
 
 
-def tenants_name(feed: Feed) -> str:
-    return f"{feed.name}_tenants"
-
-
 def window(feed: Feed) -> tuple[date, date]:
     """Return the first and last business date that Dagster shows today."""
     calendar = feed.settings.calendar
@@ -52,7 +48,7 @@ def first_day(partitions: dg.MultiPartitionsDefinition) -> date:
     return days.start.date()
 
 
-def partitions_def(feed: Feed) -> dg.MultiPartitionsDefinition:
+def partitions_def(feed: Feed, tenants_name: str) -> dg.MultiPartitionsDefinition:
     last = feed.settings.calendar.last
     first, shown_to = window(feed)
     ended = last is not None and shown_to == last
@@ -63,5 +59,5 @@ def partitions_def(feed: Feed) -> dg.MultiPartitionsDefinition:
         timezone=feed.settings.timezone,
     )
     return dg.MultiPartitionsDefinition(
-        {"tenant": dg.DynamicPartitionsDefinition(name=tenants_name(feed)), "business_date": days}
+        {"tenant": dg.DynamicPartitionsDefinition(name=tenants_name), "business_date": days}
     )

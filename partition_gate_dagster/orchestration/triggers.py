@@ -1,23 +1,24 @@
 """A feed's sensor and schedules."""
 
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
 
 from partition_gate_dagster.alerts import send_alerts
-from partition_gate_dagster.gate.pending_batches import News, news_of
+from partition_gate_dagster.gate.pending_batches import PendingBatches, pending_batches
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import connect
-from partition_gate_dagster.orchestration import internals
-from partition_gate_dagster.orchestration.gate_step import mirror_lock
+from partition_gate_dagster.orchestration.drift import correct_notes
+from partition_gate_dagster.orchestration.event_log import EventLog
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.orchestration.liveness import if_free, run_in_flight
-from partition_gate_dagster.orchestration.mirror import Mirror
+from partition_gate_dagster.orchestration.mirror import Mirror, mirror_lock
 from partition_gate_dagster.text import counted
 
-_NEWS_TAG = "partition_gate/news"
-_TICK_SECONDS = 15
+_PENDING_TAG = "partition_gate/pending"
+TICK_SECONDS = 15
 # Dagster gives a tick 60 seconds. A long history is recorded over several.
 _RECORDING_SECONDS = 20
 # Tenants that trickle in start at most this many runs in this long, unless a batch is whole or falls due.
@@ -30,25 +31,26 @@ def completions_sensor(gated: GatedFeed, judge: dg.JobDefinition) -> dg.SensorDe
         name=f"{gated.name}_completions",
         description="Starts the gate when completions or the manifest change, and shows the ledger's verdicts.",
         job=judge,
-        minimum_interval_seconds=_TICK_SECONDS,
+        minimum_interval_seconds=TICK_SECONDS,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        instance = context.instance
-        with connect(gated.project) as db:
-            if run_id := run_in_flight(instance, gated, db):
+        instance, project = context.instance, gated.project.for_triggers
+        feed = project.feed(gated.name)
+        with connect(project) as db:
+            if run_id := run_in_flight(instance, db, gated.name, gated.tags):
                 return dg.SkipReason(f"Run {run_id} is at work on the feed.")
             try:
-                _show_ledger(instance, gated, db)
+                _show_ledger(context, gated, db)
             except Exception:  # a picture that cannot be drawn must not stop the gate
                 context.log.exception("The ledger's verdicts could not be recorded in Dagster.")
-            news = news_of(db, gated.feed)
-        reason = _reason_to_wait(instance, judge, news) if news else "Nothing has changed."
-        if news and not reason:
+            pending = pending_batches(db, feed)
+        reason = _reason_to_wait(instance, judge, pending) if pending else "Nothing has changed."
+        if pending and not reason:
             # No run key: Dagster would never fire the same one again, even after a crash.
-            return dg.RunRequest(run_config=_automatic(news.batch_ids), tags={_NEWS_TAG: news.identity})
+            return dg.RunRequest(run_config=_automatic(pending.batch_ids), tags={_PENDING_TAG: pending.digest})
         # Sends that failed, deadlines that passed and waivers that ended need no run to be told.
-        send_alerts(gated.project, gated.feed, context.log.info)
+        send_alerts(project, feed, context.log.info)
         return dg.SkipReason(reason)
 
     return sensor
@@ -56,8 +58,8 @@ def completions_sensor(gated: GatedFeed, judge: dg.JobDefinition) -> dg.SensorDe
 
 def schedules(gated: GatedFeed, judge: dg.JobDefinition, sweep: dg.JobDefinition) -> list[dg.ScheduleDefinition]:
     def when_idle(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        with connect(gated.project) as db:
-            run_id = run_in_flight(context.instance, gated, db)
+        with connect(gated.project.for_triggers) as db:
+            run_id = run_in_flight(context.instance, db, gated.name, gated.tags)
         return (
             dg.SkipReason(f"Run {run_id} is at work on the feed.")
             if run_id
@@ -89,28 +91,29 @@ def _automatic(batch_ids: list[str]) -> dict[str, object]:
     return {"ops": {"judge": {"config": {"batches": batch_ids, "automatic": True}}}}
 
 
-def _show_ledger(instance: dg.DagsterInstance, gated: GatedFeed, db: Database) -> None:
+def _show_ledger(context: dg.SensorEvaluationContext, gated: GatedFeed, db: Database) -> None:
     """Record what the command line decided, what time has changed, and whatever Dagster has lost."""
     with if_free(db, mirror_lock(gated)) as free:
         if free:
-            mirror = Mirror(instance, gated, db)
-            mirror.notice_drift()
-            run = None
-            for events in filter(None, mirror.updates(_RECORDING_SECONDS)):
-                # Dagster keeps only one result of a partition's check that belongs to no run.
-                run = run or internals.finished_run(instance, f"{gated.name}_from_ledger", "Recorded from the ledger.")
-                internals.store_events(instance, events, run)
+            log = EventLog(context.instance, gated)
+            context.update_cursor(correct_notes(log, gated, db, context.cursor))
+            Mirror(log, gated, db).record(seconds=_RECORDING_SECONDS)
 
 
-def _reason_to_wait(instance: dg.DagsterInstance, judge: dg.JobDefinition, news: News) -> str | None:
-    tried = instance.get_run_records(dg.RunsFilter(job_name=judge.name, tags={_NEWS_TAG: news.identity}), limit=10)
-    # The first retry is at once; each later one waits twice as long.
-    if len(tried) > 1:
-        wait = min(_FIRST_WAIT_SECONDS * 2 ** (len(tried) - 2), _LONGEST_WAIT_SECONDS)
-        left = tried[0].update_timestamp.timestamp() + wait - time.time()
-        if left > 0:
-            return f"{counted(len(tried), 'run')} reached no decision on this. The next is in {left:.0f} s."
-    recent = dg.RunsFilter(job_name=judge.name, created_after=datetime.now(UTC) - PER)
-    if not tried and not news.urgent and instance.get_runs_count(recent) >= MOST_RUNS:
+def seconds_until_retry(tried: Sequence[dg.RunRecord]) -> float:
+    """The first retry is at once; each later one waits twice as long. `tried` has the newest run first."""
+    if len(tried) < 2:
+        return 0
+    wait = min(_FIRST_WAIT_SECONDS * 2.0 ** (len(tried) - 2), _LONGEST_WAIT_SECONDS)
+    return max(tried[0].update_timestamp.timestamp() + wait - time.time(), 0)
+
+
+def _reason_to_wait(instance: dg.DagsterInstance, judge: dg.JobDefinition, pending: PendingBatches) -> str | None:
+    same = dg.RunsFilter(job_name=judge.name, tags={**judge.tags, _PENDING_TAG: pending.digest})
+    tried = instance.get_run_records(same, limit=10)
+    if left := seconds_until_retry(tried):
+        return f"{counted(len(tried), 'run')} reached no decision on this. The next is in {left:.0f} s."
+    recent = dg.RunsFilter(job_name=judge.name, tags=judge.tags, created_after=datetime.now(UTC) - PER)
+    if not tried and not pending.urgent and len(instance.get_run_records(recent, limit=MOST_RUNS)) == MOST_RUNS:
         return "Tenants are still arriving. The next run is when a batch is whole, falls due, or within 30 minutes."
     return None

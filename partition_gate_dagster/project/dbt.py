@@ -121,6 +121,18 @@ def render_profile_value(key: str, value: str) -> Any:
             raise UsageError(summary(error.__cause__ or error)) from None
 
 
+def read_graph(path: Path) -> DbtGraph:
+    """Read a manifest.json that dbt wrote earlier. This needs no profile."""
+    with _collector_paused():
+        from dbt.artifacts.schemas.manifest import WritableManifest
+        from dbt.contracts.graph.manifest import Manifest
+
+        try:
+            return Manifest.from_writable_manifest(WritableManifest.read_and_check_versions(str(path)))
+        except Exception as error:  # dbt has no one error for a file that is not what it wrote
+            raise UsageError(f"Cannot read {path}: {summary(error)[:300]} Write it again with `dbt parse`.") from None
+
+
 def summary(message: object) -> str:
     """Put a dbt error on one line, without the statement that it quotes."""
     text = re.split(r"\n\s*(?:LINE \d+:|DETAIL:|CONTEXT:|compiled code at)", str(message))[0]

@@ -158,10 +158,14 @@ def profiles_file(project_dir: Path, profiles_dir: Path | None = None) -> Path:
     return beside if beside.exists() else Path.home() / ".dbt" / "profiles.yml"
 
 
-def read_profile(project_dir: Path, target: str | None = None, profiles_dir: Path | None = None) -> Profile:
+def read_profile(
+    project_dir: Path, target: str | None = None, profiles_dir: Path | None = None, name: str | None = None
+) -> Profile:
     project_file = read_project_file(project_dir)
-    name = dbt_setting("PROFILE") or _profile_value(
-        "profile", project_file.get("profile"), project_dir / "dbt_project.yml"
+    name = (
+        name
+        or dbt_setting("PROFILE")
+        or _profile_value("profile", project_file.get("profile"), project_dir / "dbt_project.yml")
     )
     path = profiles_file(project_dir, profiles_dir)
     if not path.is_file():

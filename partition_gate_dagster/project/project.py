@@ -16,10 +16,14 @@ class Project:
     """Reading the profile needs no dbt. `graph`, `feeds` and `feed` parse the project."""
 
     def __init__(
-        self, directory: str | PathLike[str], target: str | None = None, profiles_dir: Path | None = None
+        self,
+        directory: str | PathLike[str],
+        target: str | None = None,
+        profiles_dir: Path | None = None,
+        profile_name: str | None = None,
     ) -> None:
         self.directory = Path(directory).expanduser().resolve()
-        self.profile = read_profile(self.directory, target, profiles_dir)
+        self.profile = read_profile(self.directory, target, profiles_dir, profile_name)
         self.dbt = Dbt(self.directory, self.profile)
         self._graph: DbtGraph | None = None
 

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -14,15 +15,19 @@ from zoneinfo import ZoneInfo
 import dagster as dg
 import pytest
 
+from partition_gate_dagster import build_definitions
 from partition_gate_dagster.demo import producer
 from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.orchestration import internals
 from partition_gate_dagster.project.profile import read_profile
+from tests.support.dagster_lab import QUIET
 from tests.support.installing import install_wheel, run
 from tests.support.lab import Lab
 from tests.support.processes import running
 from tests.support.programs import browser_page, eventually, free_port
 
 GATE = (sys.executable, "-m", "partition_gate_dagster")
+LOCATION = "/locations/partition_gate_dagster.demo.definitions"
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +79,7 @@ def test_dbt_is_green_while_the_gate_refuses_the_missing_tenant_until_it_deliver
         "1 PUBLISH",
         "published_batch has 4 green and 0 red",
         "published_batch holds 6 rows",
+        "daily_totals has 4 green and 0 red",
     ]
     assert sorted(beats, key=story.index) == beats
 
@@ -90,56 +96,156 @@ def test_the_weather_year_has_exactly_its_52_gaps(demo):
     assert "airports/weather has 1,043 green and 52 red" in demo[1]
 
 
-def test_the_sensor_shows_an_overdue_tenant_in_red_and_a_backfill_from_the_ui_publishes_it(demo, tmp_path):
-    folder, port = demo[0], free_port()
-    site, lab = f"http://127.0.0.1:{port}", Lab(folder / "project")
-    mart = dg.AssetKey("daily_totals")
+class Site:
+    """Dagster's pages in one tab. It moves between them as their own links do, without loading the app again."""
+
+    def __init__(self, page, instance, lab):
+        self.page, self.instance, self.lab = page, instance, lab
+
+    def go(self, path):
+        move = "path => { history.pushState({}, '', path); dispatchEvent(new PopStateEvent('popstate', {state: {}})) }"
+        # An asset's page keeps its selection while it stays open.
+        self.page.evaluate(move, "/jobs")
+        self.page.get_by_role("link", name="repair_late_rows").wait_for()
+        self.page.evaluate(move, path)
+
+    def partition(self, asset, key):
+        self.go(f"/assets/{asset}?view=partitions&partition={key}")
+        self.page.get_by_role("button", name=re.compile(r"historical events \([1-9]")).wait_for()
+
+    def see(self, *texts):
+        for text in texts:
+            self.page.get_by_text(text).first.wait_for()
+        return self.page.locator("body").inner_text()
+
+    def ended(self, job):
+        """Wait for the daemon to launch a job, and for its run to end."""
+        runs = dg.RunsFilter(job_name=job, statuses=[dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE])
+        return eventually(lambda: self.instance.get_runs(runs), f"a run of {job}", 240)[0]
+
+
+def set_the_scene(lab, instance):
+    """Leave the daemon a waiver, an ended one, a dropped partition and a refusal outside the calendar to show."""
+    with Database(read_profile(lab.directory)) as db:
+        producer.send_batch(db, "revised", date(2026, 9, 24), forgetting="tenant_c")
+        producer.send_batch(db, "too old", date(2026, 9, 1), forgetting="tenant_a")
+    definitions = build_definitions(lab.directory)
+    for feed, key in {"source_events": "2026-09-24|tenant_c", "weather": "2013-06-01|JFK"}.items():
+        job = definitions.resolve_job_def(f"{feed}_gate")
+        job.execute_in_process(QUIET, instance, key, raise_on_error=False, tags={"user": "a test"})
+    lab.sql(
+        "delete from expected_partitions where batch_id = 'revised' and tenant_id = 'tenant_c';"
+        "update expected_partitions set manifest_revision = 'r2' where batch_id = 'revised';"
+        "update delivery_completion set manifest_revision = 'r2' where batch_id = 'revised'"
+    )
+    signed = ("--by", "forecasting", "--reason", "the station was down")
+    waive, new_year = ("waive", "--feed", "weather", *signed), ("--batch", "2013-01-01")
+    for command in [
+        ("authorize", "--feed", "source_events", "--batch", "revised", "--revision", "r2", *signed),
+        (*waive, *new_year, "--expires", "2099-01-01T00:00Z"),
+        (*waive, "--batch", "2013-12-30", "--expires", "1h"),
+        ("run", "--feed", "weather", *new_year, "--batch", "2013-12-30"),
+        (*waive, "--revoke", 2),
+    ]:
+        assert (done := lab.cli(*command)).exit_code == 0, done.stderr
+    lab.cli("run", "--feed", "weather", "--batch", "2013-12-30")
+
+
+@pytest.fixture(scope="class")
+def site(demo, tmp_path_factory):
+    folder, port, scratch = demo[0], free_port(), tmp_path_factory.mktemp("ui")
+    address, lab = f"http://127.0.0.1:{port}", Lab(folder / "project")
 
     def is_up():
         with suppress(OSError):
-            return urllib.request.urlopen(f"{site}/server_info").status == 200
+            return urllib.request.urlopen(f"{address}/server_info").status == 200
 
-    with (
-        browser_page() as page,
-        running(*GATE, "demo", "ui", "--dir", folder, "--port", port, log=tmp_path / "ui.log", cwd=tmp_path),
-        dg.DagsterInstance.get() as instance,
-    ):
-        page.set_default_timeout(120_000)
-        with Database(read_profile(lab.directory)) as db:
-            producer.send_batch(db, "2026-09-25", date(2026, 9, 24), forgetting="tenant_c")
-        by_sensor = dg.RunsFilter(
-            tags={"dagster/sensor_name": "source_events_completions"}, statuses=[dg.DagsterRunStatus.SUCCESS]
-        )
-        eventually(lambda: instance.get_runs_count(by_sensor), "the sensor's run", 240)
-        eventually(is_up, "the webserver")
-        page.goto(f"{site}/assets/landing/source_events?view=partitions")
-        page.get_by_text("Failed (2)").wait_for()
-        assert len(lab.published()) == 6
-        assert instance.get_latest_materialization_event(mart) is None
+    def is_recorded():
+        last = internals.last_results(instance, [dg.AssetCheckKey(dg.AssetKey(["airports", "weather"]), "rows")])[
+            "rows"
+        ]
+        return last.partition is None and instance.get_runs(dg.RunsFilter(job_name="weather_from_ledger"))
 
-        page.get_by_role("button", name="Materialize").first.click()
-        dialog = page.get_by_role("dialog")
-        dialog.get_by_role("textbox").first.fill("[2026-09-22...2026-09-24]")
-        dialog.get_by_role("textbox").first.press("Enter")
-        dialog.get_by_role("button", name="All").last.click()
-        dialog.get_by_text("Backfill only failed and missing").click()
-        dialog.get_by_role("button", name="Launch").click()
-        eventually(lambda: len(lab.published()) == 18, "the backfill", 240)
-        assert len(instance.get_backfills()) == 1
-        reloaded = "select tenant_id, batch_id from delivery_completion group by 1, 2 having count(*) > 1"
-        assert lab.sql(reloaded) == []
+    with browser_page() as page, dg.DagsterInstance.get() as instance:
+        set_the_scene(lab, instance)
+        with running(*GATE, "demo", "ui", "--dir", folder, "--port", port, log=scratch / "ui.log", cwd=scratch):
+            page.set_default_timeout(60_000)
+            eventually(is_up, "the webserver")
+            page.goto(address)
+            eventually(is_recorded, "the sensor's first tick", 240)
+            yield Site(page, instance, lab)
 
-        def mart_rows():
-            return instance.get_latest_materialization_event(mart) and lab.column("select events from daily_totals")
 
-        eventually(lambda: mart_rows() == [6, 6, 6], "the mart", 240)
-        page.goto(f"{site}/assets/published_batch?view=partitions")
-        page.get_by_text("Materialized (12)").wait_for()
-        page.get_by_text("Failed (0)").wait_for()
-        for launched in instance.get_runs():
-            assert os.environ["PGPASSWORD"] not in str(
-                instance.all_logs(launched.run_id) if "weather" not in launched.job_name else ""
-            )
+class TestThePages:
+    """These share one daemon, one webserver and one tab. The last of them recovers what the others look at."""
+
+    def test_the_overview_and_the_checks_pane_fail_while_any_partition_does(self, site):
+        site.go("/assets/airports/weather?view=checks&checkDetail=coverage")
+        site.see("Fails for 49 of 1,095 partitions: ROW_COUNT_MISMATCH (46), MISSING_DELIVERY (3).")
+        site.go("/assets/airports/weather")
+        results = site.page.get_by_text("Latest check results").locator("..")
+        assert results.get_by_role("img", name="cancel").locator("..").inner_text() == "2"
+        assert "Raw SQL" not in site.see("Hourly weather at three New York airports")
+
+    def test_a_red_partitions_own_reason_is_one_click_away(self, site):
+        site.partition("published_weather", "2013-08-22|JFK")
+        site.see("failed, and did not materialize")
+        site.page.get_by_role("button", name="View all historical events").click()
+        site.see("ROW_COUNT_MISMATCH; declared 24, landed 21 | The producer must act")
+
+    def test_a_waived_partition_has_no_banner_and_says_when_its_waiver_ends(self, site):
+        site.partition("airports/weather", "2013-01-01|EWR")
+        shown = site.see("waiver 1 by forecasting (the station was down) expires at 2099-01-01 00:00:00 UTC")
+        assert not re.search("did not materialize|RECOVER", shown)
+        site.partition("airports/weather", "2013-12-30|EWR")
+        site.page.get_by_role("button", name="View all historical events").click()
+        site.see("Waiver 2 by forecasting (the station was down) has ended")
+
+    def test_a_refusal_outside_the_calendar_fails_the_sensors_run_and_says_why(self, site):
+        run = site.ended("source_events_judge")
+        assert run.is_failure
+        site.go(f"/runs/{run.run_id}?logs=type:STEP_FAILURE")
+        site.see("the feed's `calendar` is 2026-09-22 to", "tenant_a on 2026-09-01 (batch too old): MISSING_DELIVERY")
+
+    def test_a_dropped_partition_fails_no_check(self, site):
+        site.ended("source_events_judge")
+        site.go("/assets/landing/source_events?view=checks&checkDetail=coverage")
+        assert "tenant_c" not in site.see("Fails for 1 of 11 partitions", "2026-09-23|tenant_b")
+        site.partition("landing/source_events", "2026-09-24|tenant_c")
+        assert "did not materialize" not in site.see("Failed (1)")
+
+    def test_runs_that_nobody_launched_say_what_they_are(self, site):
+        site.go("/runs")
+        shown = site.see("Partition Gate", "Marks failing partitions red", "Records the gate's verdicts")
+        assert not re.search("Manually launched|Failed to start", shown)
+
+    def test_control_tables_are_not_shown_as_unfilled_and_the_waive_form_names_no_tenant(self, site):
+        site.go(f"{LOCATION}/asset-groups/source_events")
+        site.see("% filled (1 failed)")
+        assert "filled" not in site.page.get_by_text("expected_partitions").last.locator("../../..").inner_text()
+        site.go(f"{LOCATION}/jobs/source_events_waive/playground")
+        site.see("all_tenants: false")
+
+    def test_the_documented_recovery_succeeds_and_rebuilds_the_mart(self, site):
+        page, lab = site.page, site.lab
+        page.get_by_role("link", name="Jobs").first.click()
+        page.get_by_role("link", name="source_events_recover").click()
+        page.get_by_role("tab", name="Launchpad").click()
+        page.get_by_role("button", name="Launch Run").click()
+        assert site.ended("source_events_recover").is_success
+        assert lab.column("select count(*) from published_batch_status where state <> 'published'") == [0]
+        assert lab.sql("select 1 from delivery_completion group by tenant_id, batch_id having count(*) > 1") == []
+
+        site.partition("landing/source_events", "2026-09-23|tenant_b")
+        assert not re.search("did not materialize|RECOVER", site.see("Failed (0)"))
+        site.go("/assets/landing/source_events?view=checks&checkDetail=coverage")
+        site.see("Passes for 11 partitions.")
+        mart = dg.AssetKey("daily_totals")
+        eventually(lambda: len(site.instance.get_materialized_partitions(mart)) == 11, "the mart", 240)
+        assert lab.column("select sum(events) from daily_totals") == [len(lab.published())]
+        for launched in site.instance.get_runs():
+            if "weather" not in launched.job_name:
+                assert os.environ["PGPASSWORD"] not in str(site.instance.all_logs(launched.run_id))
 
 
 def test_the_demo_stops_by_command_and_keeps_its_data(demo):

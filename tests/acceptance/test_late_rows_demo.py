@@ -13,7 +13,7 @@ import pytest
 
 from partition_gate_dagster.demo.definitions import example_definitions
 from partition_gate_dagster.demo.workspace import Workspace
-from partition_gate_dagster.orchestration.late_rows import late_row_definitions
+from partition_gate_dagster.orchestration.loaded_project import load_project
 
 STAGING = dg.AssetKey("stg_shipment_events")
 
@@ -53,14 +53,14 @@ def test_the_asset_check_warns_and_the_job_repairs(played):
         with lost as (
             delete from analytics.stg_shipment_events where event_timestamp::date = current_date - 3 returning 1
         ) select count(*) from lost""")
-    example = example_definitions(project)
+    example = example_definitions(load_project(project.directory))
     models = [asset for asset in example.assets if STAGING in getattr(asset, "keys", ())]
     check = dg.AssetSelection.checks(dg.AssetCheckKey(STAGING, "holds_every_raw_event"))
     checking = dg.Definitions(models, jobs=[dg.define_asset_job("check", check)], resources=example.resources)
     (evaluation,) = checking.resolve_job_def("check").execute_in_process().get_asset_check_evaluations()
     assert (evaluation.passed, evaluation.severity) == (False, dg.AssetCheckSeverity.WARN)
 
-    job = late_row_definitions(project).resolve_job_def("repair_late_rows")
+    job = example.resolve_job_def("repair_late_rows")
 
     def run(**config):
         return job.execute_in_process({"ops": {"merge_missing_keys": {"config": config}}}, raise_on_error=False)

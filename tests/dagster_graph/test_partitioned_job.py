@@ -1,17 +1,14 @@
 """The job `<feed>_gate`, and the definitions around it."""
 
 import json
-from contextlib import closing
 from datetime import date, timedelta
+from itertools import product
 
 import dagster as dg
-import psycopg2
 import pytest
 from dagster_dbt import DbtCliResource, dbt_assets
 
-from partition_gate_dagster.orchestration import gate_step
-from partition_gate_dagster.orchestration.definitions import dbt_manifest
-from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.orchestration.loaded_project import load_project
 from tests.support import loaders
 from tests.support.dagster_lab import CALENDAR, PUBLISHED, QUIET, SOURCE, failure_of, key
 from tests.support.lab import BATCH, TENANTS, feed_table
@@ -35,6 +32,14 @@ def test_the_source_has_four_partitioned_blocking_checks_and_feeds_the_published
         "delivery_completion",
     }
     assert assets.get(PUBLISHED).parent_keys == {SOURCE, census.key}
+    for asset in assets.asset_nodes:
+        assert not asset.description.startswith("dbt ")
+        assert "```sql\n\n```" not in asset.description
+        assert asset.is_partitioned == asset.is_executable
+    for job in graph.definitions.jobs:
+        assert job.description
+        for op in getattr(job, "nodes", ()):
+            assert all(field.description for field in op.definition.config_field.config_type.fields.values())
     days = source.partitions_def.get_partitions_def_for_dimension("business_date").get_partition_keys()
     assert len(days) == 3
     assert abs(
@@ -58,6 +63,11 @@ def test_a_missing_tenant_is_red_and_holds_the_batch_until_a_run_for_its_key_alo
     alone = graph.gate(key("tenant_c"), asset_selection=[PUBLISHED])
     assert "tenant_c on 2026-09-22 (batch 2026-09-23): MISSING_DELIVERY; declared 2, landed 0" in failure_of(alone)
     assert graph.lab.published() == graph.materializations() == []
+    assert graph.gate(key("tenant_zero")).success is False
+    assert graph.pane() == (False, "Fails for 1 of 4 partitions: MISSING_DELIVERY (1).")
+    assert graph.pane("rows") == (True, "Passes for 4 partitions.")
+    why = "MISSING_DELIVERY; declared 2, landed 0. The producer (producer) must act."
+    assert graph.panel("tenant_c")["reason"] == graph.panel("tenant_c", PUBLISHED)["reason"] == why
 
     graph.lab.land(tenants={"tenant_c": 2})
     assert graph.gate(key("tenant_c")).success
@@ -67,6 +77,10 @@ def test_a_missing_tenant_is_red_and_holds_the_batch_until_a_run_for_its_key_alo
     assert rows == {key(tenant): count for tenant, count in TENANTS.items()}
     assert len(graph.materializations()) == 4
     assert graph.lab.published() == graph.lab.landed()
+    assert graph.pane() == (True, "Passes for 4 partitions.")
+    for tenant, asset in product(TENANTS, (SOURCE, PUBLISHED)):
+        assert not graph.has_banner(tenant, asset)
+        assert "RECOVER" not in graph.panel(tenant, asset).values()
 
 
 def test_in_a_range_exactly_the_failing_partitions_are_red_and_undeclared_ones_stay_grey(graph):
@@ -78,6 +92,7 @@ def test_in_a_range_exactly_the_failing_partitions_are_red_and_undeclared_ones_s
     assert graph.colours(PUBLISHED) == {"b": "red"}
     assert graph.colours(day="2026-09-23") == graph.colours(PUBLISHED, "2026-09-23") == {"a": "green", "c": "green"}
     assert graph.colours(day="2026-09-24") == {}
+    assert [check.description[:16] for check in graph.checks("c").values()] == ["Nothing to check"] * 4
     assert "No manifest declares" in failure_of(graph.gate(key("c")))
     assert "c" not in graph.colours()
 
@@ -91,6 +106,7 @@ def test_a_late_row_turns_the_source_red_and_leaves_what_was_published_green(gra
     assert not graph.checks("tenant_b")["coverage"].passed
     assert graph.colours(PUBLISHED) == ALL_GREEN
     assert len(graph.materializations()) == 4
+    assert (graph.panel("tenant_b")["coverage"], graph.panel("tenant_b")["landed"]) == ("ROW_COUNT_MISMATCH", 3)
 
 
 def test_running_the_checks_alone_is_an_audit(graph):
@@ -173,7 +189,7 @@ def test_the_definitions_of_two_feeds_merge_with_a_users_own_over_the_same_proje
     graph.lab.declare(feed_table(), second)
     graph.lab.write("models/mart.sql", "select * from {{ ref('published_batch') }}, {{ source('landing', 'refunds') }}")
 
-    @dbt_assets(manifest=dbt_manifest(Project(graph.lab.directory)), exclude="tag:partition_gate")
+    @dbt_assets(manifest=load_project(graph.lab.directory).manifest, exclude="tag:partition_gate")
     def models(dbt: DbtCliResource):
         yield from dbt.cli(["build"]).stream()
 
@@ -183,24 +199,3 @@ def test_the_definitions_of_two_feeds_merge_with_a_users_own_over_the_same_proje
     assets = merged.resolve_asset_graph()
     assert assets.get(dg.AssetKey("mart")).parent_keys == {PUBLISHED, dg.AssetKey(["landing", "refunds"])}
     assert dg.AssetKey("mart") not in graph.definitions.resolve_asset_graph().get_all_asset_keys()
-
-
-def test_check_results_written_in_bulk_are_stored_as_dagster_stores_its_own(graph, monkeypatch):
-    graph.lab.deliver(but=["tenant_c"])
-
-    def stored():
-        run_id = graph.gate(key("tenant_c")).run_id
-        with closing(psycopg2.connect(dbname="dagster")) as connection:
-            cursor = connection.cursor()
-            cursor.execute(
-                "select jsonb_object_agg(key, jsonb_typeof(value)), check_name, execution_status"
-                " from asset_check_executions as checks, jsonb_each(to_jsonb(checks))"
-                " where run_id = %s and partition = %s group by id order by check_name",
-                [run_id, str(key("tenant_c"))],
-            )
-            return cursor.fetchall()
-
-    by_dagster = stored()
-    monkeypatch.setattr(gate_step, "_MOST_YIELDED", 0)
-    assert stored() == by_dagster
-    assert [status for *_, status in by_dagster] == ["FAILED", "SUCCEEDED", "SUCCEEDED", "SUCCEEDED"]

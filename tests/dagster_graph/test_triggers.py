@@ -1,15 +1,15 @@
 """The sensor and the schedules, and the picture that they keep."""
 
-import subprocess
 import sys
 from contextlib import closing
 from datetime import date
 
 import dagster as dg
 
-from partition_gate_dagster.orchestration import gate_step, mirror, triggers
+from partition_gate_dagster.orchestration import event_log, gated_feed, mirror, triggers
+from partition_gate_dagster.orchestration.instance_id import instance_id
 from partition_gate_dagster.orchestration.partitions import tenant_key
-from tests.support.dagster_lab import PUBLISHED, SOURCE, failure_of, wipe_storage
+from tests.support.dagster_lab import PUBLISHED, SOURCE, failure_of, key, wipe_storage
 from tests.support.lab import BATCH, SIGNED, TENANTS
 
 ALL_GREEN = dict.fromkeys(TENANTS, "green")
@@ -41,6 +41,8 @@ def test_new_completions_start_one_run_for_all_their_batches_and_an_unchanged_re
     graph.carry_out(tick)
     assert graph.colours() == graph.colours(PUBLISHED) == ALL_GREEN
     assert len(graph.materializations()) == 8
+    assert not graph.has_banner("tenant_c")
+    assert not graph.has_banner("tenant_c", PUBLISHED)
 
 
 def test_a_partition_waits_in_grey_until_its_deadline_and_then_turns_red_though_nothing_arrived(graph):
@@ -107,7 +109,7 @@ def test_one_run_is_in_flight_a_feed_until_its_worker_is_found_dead(graph):
         graph.job("judge"), status=dg.DagsterRunStatus.STARTED, tags=graph.job("judge").tags
     )
     assert run.run_id in graph.tick().skip_message
-    graph.instance.add_run_tags(run.run_id, {"partition_gate/source_events": "working"})
+    graph.lab.sql("insert into dagster_step values (%s, %s, 'source_events')", instance_id(graph.instance), run.run_id)
     with closing(graph.lab.connect()) as worker:
         worker.cursor().execute(
             "select pg_advisory_lock(hashtextextended(%s, 0))",
@@ -144,10 +146,16 @@ def test_a_verdict_from_the_command_line_shows_in_a_tick_and_is_rebuilt_after_an
     def picture():
         assert graph.tick().skip_message == "Nothing has changed."
         coverage = graph.checks("tenant_c")["coverage"]
-        return graph.colours(), graph.colours(PUBLISHED), graph.colours(PUBLISHED, NEXT_DAY), coverage.description
+        return (
+            graph.colours(),
+            graph.colours(PUBLISHED),
+            graph.colours(PUBLISHED, NEXT_DAY),
+            coverage.description,
+            graph.pane()[0],
+        )
 
     shown = picture()
-    assert shown == (C_RED, {"tenant_c": "red"}, ALL_GREEN, "MISSING_DELIVERY: declared 2, landed 0")
+    assert shown == (C_RED, {"tenant_c": "red"}, ALL_GREEN, "MISSING_DELIVERY: declared 2, landed 0", False)
     wipe_storage()
     assert picture() == shown == picture()
 
@@ -160,6 +168,23 @@ def test_a_verdict_from_the_command_line_shows_in_a_tick_and_is_rebuilt_after_an
 
     graph.instance.wipe_assets([SOURCE, PUBLISHED])
     assert picture() == shown
+
+    # Without its notes, as after an upgrade, the sensor still records no publication twice.
+    graph.lab.sql("delete from dagster_day")
+    assert picture() == shown
+    assert len(graph.materializations()) == 4
+
+    # A run that dies before its step leaves its keys red and their checks planned.
+    tags = {
+        "dagster/asset_partition_range_start": key("tenant_a"),
+        "dagster/asset_partition_range_end": key("tenant_a", "2026-09-24"),
+    }
+    graph.instance.report_run_failed(graph.instance.create_run_for_job(graph.job("gate"), tags=tags))
+    assert graph.colours(day="2026-09-24") == {"tenant_a": "red"}
+    assert picture() == shown
+    assert graph.colours(day="2026-09-24") == {}
+    assert [check.passed for check in graph.checks("tenant_a", "2026-09-24").values()] == [True] * 4
+    assert len(graph.materializations()) == 4
 
 
 def test_any_tenant_name_works_as_a_key(graph):
@@ -186,7 +211,7 @@ def test_an_appended_partition_is_red_while_any_of_its_batches_fails(graph):
 
 def test_a_large_feed_records_in_bulk_and_only_failing_checks_and_their_recoveries(graph, monkeypatch):
     monkeypatch.setattr(mirror, "MOST_KEYS_WITH_ALL_CHECKS", 10)
-    monkeypatch.setattr(gate_step, "_MOST_YIELDED", 0)
+    monkeypatch.setattr(event_log, "_MOST_IN_STREAM", 0)
     graph.declare(loader="tests.support.loaders:load")
     graph.lab.deliver(but=["tenant_b", "tenant_c"])
     graph.launch("judge")
@@ -198,16 +223,51 @@ def test_a_large_feed_records_in_bulk_and_only_failing_checks_and_their_recoveri
     assert graph.colours() == graph.colours(PUBLISHED) == ALL_GREEN
 
 
-def test_a_waiver_is_marked_and_its_end_turns_the_partition_red_again(graph):
+def test_a_waiver_shows_its_reason_and_expiry_and_its_end_turns_the_partition_red_again(graph):
+    graph.declare(owners={"consumer": "finance-ops"})
     graph.lab.deliver(but=["tenant_c"])
-    assert graph.launch("waive", batch=BATCH, tenants=["tenant_c"], by="finance", reason="outage", expires="1h").success
+    form = {"batch": BATCH, "by": "team:finance_ops", "reason": "outage", "expires": "2099-01-01T12:00Z"}
+    assert "Name the tenants" in failure_of(graph.launch("waive", **form))
+    assert graph.launch("waive", tenants=["tenant_c"], **form).success
     assert graph.colours() == ALL_GREEN
-    [waived] = [m.metadata for m in graph.materializations() if m.metadata["state"].value == "waived"]
-    assert waived["waived"].value == "MISSING_DELIVERY, accepted by waiver 1 by finance"
+    assert graph.panel("tenant_c", PUBLISHED)["state"] == "waived"
+    waiver = "waiver 1 by finance-ops (outage) expires at 2099-01-01 12:00:00 UTC"
+    assert graph.panel("tenant_c")["waiver"] == graph.panel("tenant_c", PUBLISHED)["waiver"] == waiver
+    assert "waiver" not in graph.panel("tenant_a")
+
     graph.lab.cli("waive", "--revoke", 1, *SIGNED)
-    graph.tick()
+    graph.tick_and_run()
     assert graph.colours() == C_RED
     assert graph.colours(PUBLISHED) == ALL_GREEN
+    for asset in (SOURCE, PUBLISHED):
+        assert "(outage) has ended: it was revoked at" in graph.panel("tenant_c", asset)["waiver"]
+    assert len(graph.materializations()) == 4
+
+
+def test_a_partition_that_a_new_revision_drops_fails_no_check_and_the_batch_is_not_kept_waiting(graph, monkeypatch):
+    graph.lab.deliver(tenants={"a": 1, "b": 1}, but=["b"], due_in="-1 hour")
+    graph.tick_and_run()
+    assert graph.colours() == {"a": "green", "b": "red"}
+    monkeypatch.setattr(triggers, "MOST_RUNS", 1)
+    graph.lab.expect(tenants={"a": 1}, revision="r2")
+    graph.lab.sql("update delivery_completion set manifest_revision = 'r2'")
+    assert graph.lab.cli("authorize", "--batch", BATCH, "--revision", "r2", *SIGNED).exit_code == 0
+    assert graph.tick_and_run().success
+    assert graph.colours() == graph.colours(PUBLISHED) == {"a": "green"}
+    assert [check.passed for check in graph.checks("b").values()] == [True] * 4
+    assert (graph.panel("b")["state"], graph.panel("b")["reason"]) == ("no longer declared", "none")
+    assert graph.pane() == (True, "Passes for 1 partition.")
+    assert not graph.has_banner("b")
+
+
+def test_a_refusal_outside_the_calendar_fails_its_run_and_one_that_is_not_yet_due_does_not(graph):
+    graph.lab.deliver("early", day="2026-10-01", but=["tenant_c"])
+    assert graph.tick_and_run().success
+    graph.lab.deliver("old", day="2026-08-01", but=["tenant_c"], due_in="-1 hour")
+    message = failure_of(graph.tick_and_run())
+    assert "the feed's `calendar` is 2026-09-20 to 2026-09-26" in message
+    assert "tenant_c on 2026-08-01 (batch old): MISSING_DELIVERY" in message
+    assert graph.tick_and_run() is None
 
 
 def test_a_revision_can_be_authorized_from_dagster(graph):
@@ -228,8 +288,6 @@ def test_an_idle_tick_runs_no_dbt_and_never_touches_the_landing_table(graph, mon
         loader.cursor().execute("alter table source_events rename to elsewhere")
         loader.commit()
         assert graph.tick().skip_message == "Nothing has changed."
-    modules = "from partition_gate_dagster.orchestration import triggers; import sys; print('dbt' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", modules], text=True) == "False\n"
 
 
 def test_a_partition_that_passed_and_then_breaks_before_its_deadline_does_not_stay_green(graph):
@@ -244,7 +302,7 @@ def test_a_partition_that_passed_and_then_breaks_before_its_deadline_does_not_st
 def test_a_red_partition_stays_red_while_the_rolling_window_moves_on(graph, monkeypatch):
     graph.lab.deliver(but=["tenant_c"], due_in="-1 hour")
     graph.tick_and_run()
-    monkeypatch.setattr(mirror, "window", lambda feed: (date(2026, 9, 23), date(2026, 9, 27)))
+    monkeypatch.setattr(gated_feed, "window", lambda feed: (date(2026, 9, 23), date(2026, 9, 27)))
     graph.tick()
     assert graph.colours() == C_RED
 

@@ -60,4 +60,5 @@ def test_the_gates_assets_merge_into_a_users_lineage(follow):
     dg.Definitions.validate_loadable(defs)
     graph = defs.resolve_asset_graph()
     assert graph.get(dg.AssetKey("daily_sales")).parent_keys == {dg.AssetKey("published_orders")}
+    assert graph.get(dg.AssetKey(["landing", "orders"])).parent_keys == {dg.AssetKey(["raw", "load_orders"])}
     assert dg.AssetKey(["landing", "orders"]) in graph.get(dg.AssetKey("published_orders")).parent_keys

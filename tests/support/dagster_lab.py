@@ -8,6 +8,7 @@ import psycopg2
 
 from partition_gate_dagster import build_definitions
 from partition_gate_dagster.orchestration import internals
+from partition_gate_dagster.orchestration.gated_feed import CHECKS
 from tests.support.lab import DAY
 
 SOURCE = dg.AssetKey(["landing", "source_events"])
@@ -54,9 +55,12 @@ def key(tenant, day=DAY):
 
 
 class DagsterLab:
-    def __init__(self, lab, instance):
+    def __init__(self, lab, instance, definitions=None):
         self.lab, self.instance = lab, instance
-        self.declare()
+        if definitions:
+            self.definitions = definitions
+        else:
+            self.declare()
 
     def declare(self, **settings):
         self.lab.declare(calendar=CALENDAR, **settings)
@@ -83,10 +87,10 @@ class DagsterLab:
         run_config = {**QUIET, "ops": {word: {"config": config}}}
         return self.job(word).execute_in_process(run_config, instance=self.instance, tags=tags, raise_on_error=False)
 
-    def tick(self):
-        """Evaluate the sensor once."""
+    def tick(self, sensor="source_events_completions"):
+        """Evaluate a sensor once."""
         context = dg.build_sensor_context(instance=self.instance, definitions=self.definitions)
-        return self.definitions.resolve_sensor_def("source_events_completions").evaluate_tick(context)
+        return self.definitions.resolve_sensor_def(sensor).evaluate_tick(context)
 
     def carry_out(self, evaluation):
         """Run what a tick of the sensor or a schedule asked for, and return the result; or None if it skipped."""
@@ -94,6 +98,14 @@ class DagsterLab:
             return None
         [request] = evaluation.run_requests
         return self.launch("judge", request.tags, **request.run_config["ops"]["judge"]["config"])
+
+    def build_models(self):
+        """Run what the sensor for models asks for, and return the result; or None if it skips."""
+        for request in self.tick("source_events_models").run_requests:
+            return self.definitions.resolve_job_def(request.job_name).execute_in_process(
+                QUIET, self.instance, tags=request.tags, asset_selection=request.asset_selection, raise_on_error=False
+            )
+        return None
 
     def tick_and_run(self):
         return self.carry_out(self.tick())
@@ -108,16 +120,37 @@ class DagsterLab:
 
     def checks(self, tenant, day=DAY):
         """Return the last result of each check on a partition that the UI would show."""
-        target = internals.latest_materializations(self.instance, SOURCE, {key(tenant, day)}).get(key(tenant, day))
+        latest = internals.latest_materializations(self.instance, SOURCE, {key(tenant, day)}).get(key(tenant, day))
         shown = {}
-        for name in ("manifest", "freshness", "coverage", "rows"):
-            history = self.instance.event_log_storage.get_asset_check_execution_history(
-                dg.AssetCheckKey(SOURCE, name), 999
-            )
-            last = next((record for record in history if record.partition == key(tenant, day)), None)
-            if last and last.evaluation and last.evaluation.target_materialization_data == target:
+        for name in CHECKS:
+            last = next((record for record in self._history(name) if record.partition == key(tenant, day)), None)
+            if last and last.evaluation and last.evaluation.target_materialization_data == internals.target_of(latest):
                 shown[name] = last.evaluation
         return shown
+
+    def pane(self, name="coverage"):
+        """Return whether the check's own pane shows a pass, and what it says."""
+        evaluation = self._history(name)[0].evaluation
+        return evaluation.passed, evaluation.description
+
+    def panel(self, tenant, asset=SOURCE, day=DAY):
+        """Return the metadata of a partition's panel: its last materialization, under the observations since."""
+        wanted = dg.AssetRecordsFilter(asset, asset_partitions=[key(tenant, day)])
+        records = self.instance.fetch_materializations(wanted, 1).records
+        since = records[0].storage_id if records else 0
+        records += [one for one in self.instance.fetch_observations(wanted, 99).records[::-1] if one.storage_id > since]
+        return {label: value.value for record in records for label, value in record.asset_event.metadata.items()}
+
+    def has_banner(self, tenant, asset=SOURCE, day=DAY):
+        """Whether a partition's panel says that a run failed: the last to plan it did, and did not materialize it."""
+        planned = self.instance.get_latest_planned_materialization_info(asset, key(tenant, day))
+        latest = internals.latest_materializations(self.instance, asset, {key(tenant, day)}).get(key(tenant, day))
+        if not planned or (latest and latest.run_id == planned.run_id):
+            return False
+        return self.instance.get_run_by_id(planned.run_id).is_failure
+
+    def _history(self, name):
+        return self.instance.event_log_storage.get_asset_check_execution_history(dg.AssetCheckKey(SOURCE, name), 999)
 
     def materializations(self, asset=PUBLISHED):
         """Return an asset's materializations, the newest first."""

@@ -1,13 +1,15 @@
-{{ config(materialized='table', tags=['after_publication']) }}
+{{ config(
+    materialized='incremental',
+    pre_hook="{{ partition_gate.delete_changed_partitions(ref('published_batch')) }}"
+) }}
 
-with events as (
-    select * from {{ ref('published_batch') }}
-)
+with events as ({{ partition_gate.changed_partitions(ref('published_batch')) }})
 
 select
-    business_date,
-    count(distinct tenant_id) as tenants,
+    _gate_tenant_id,
+    _gate_business_date,
+    _partition_version,
     count(*) as events,
     sum(amount) as amount
 from events
-group by business_date
+group by _gate_tenant_id, _gate_business_date, _partition_version

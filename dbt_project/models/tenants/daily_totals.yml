@@ -2,7 +2,7 @@ version: 2
 
 models:
   - name: daily_totals
-    description: Billing over all tenants. One row a business date; a day with a tenant missing never gets here.
+    description: Billing totals. One row a tenant and business date, rebuilt when the gate publishes that partition.
     config:
       meta:
         dagster:

@@ -15,7 +15,7 @@ sources:
             partition_gate:
               key: [record_id]
               publish_as: published_batch
-              calendar: {from: 2026-09-21, to: 2026-09-24}
+              calendar: {from: 2026-09-22}
               loader: partition_gate_dagster.demo.producer:load
               evidence: "{{ env_var('PARTITION_GATE_EVIDENCE', 'evidence') }}"
               owners:

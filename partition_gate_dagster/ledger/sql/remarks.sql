@@ -6,12 +6,9 @@ select
     finding.verdict,
     finding.reason,
     finding.detail,
-    case
-        when not finding.is_open then concat_ws(' ', finding.accepted_by, finding.waiver_id, 'by ' || waiver.waived_by)
-    end as accepted_by
+    case when not finding.is_open then concat_ws(' ', finding.accepted_by, finding.waiver_id) end as accepted_by
 from {{ ledger }}.batch_status as batch
 inner join {{ ledger }}.finding_status as finding
     on batch.census_run_id = finding.gate_run_id and batch.batch_id = finding.batch_id
-left join {{ ledger }}.waiver on finding.waiver_id = waiver.waiver_id
 where batch.feed = {{ feed }} and batch.batch_id = any({{ batch_ids }}::text[])
 order by finding.finding_id;

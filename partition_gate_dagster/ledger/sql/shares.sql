@@ -12,6 +12,8 @@ select
     part.published_state,
     part.published_row_count,
     part.publication_id,
+    part.published_at,
+    part.manifest_owner,
     part.freshness,
     part.gate_run_id,
     part.evidence,

@@ -1,0 +1,16 @@
+"""A name for a Dagster instance, which is lost when its storage is wiped."""
+
+from uuid import uuid4
+
+import dagster as dg
+
+# Dynamic partitions are the one store that every kind of Dagster storage opens to user code.
+_NAME = "partition_gate_instance"
+
+
+def instance_id(instance: dg.DagsterInstance) -> str:
+    if not (known := instance.get_dynamic_partitions(_NAME)):
+        instance.add_dynamic_partitions(_NAME, [uuid4().hex])
+        # Of two processes that each add one, both take the first.
+        known = instance.get_dynamic_partitions(_NAME)
+    return known[0]
