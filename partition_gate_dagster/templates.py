@@ -71,8 +71,12 @@ def _printed(value: object) -> object:
 
 def _source(name: str) -> str:
     """Read `gate/survey.sql` from `gate/sql/survey.sql`: a statement lies beside the code that runs it."""
+    if " " in name:
+        return name.removesuffix(".sql")
     package, _, file = name.rpartition("/")
-    return (Path(__file__).parent / package / ("" if package.endswith("migrations") else "sql") / file).read_text()
+    return (
+        Path(__file__).parent / package / ("" if package.endswith(("migrations", "rules")) else "sql") / file
+    ).read_text()
 
 
 _templates = Environment(
@@ -88,4 +92,5 @@ _templates.filters.update(identifier=identifier, json=_json)
 
 
 def render(name: str, /, **values: object) -> Sql:
+    """Render the file of that name. A statement of a line or two can be given in place of a name."""
     return Sql(_templates.get_template(f"{name}.sql").render(values))

@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 ROOT = Path(__file__).parent.parent
-MACROS = Path("partition_gate_dagster/dbt_package/macros")
-TESTS = [Path(f"tests/integration/test_{name}.py") for name in ("rules", "policies", "selection")]
+GATE = Path("partition_gate_dagster/gate")
+TESTS = [
+    Path(f"tests/integration/test_{name}.py") for name in ("rules", "policies", "selection", "producers", "take_back")
+]
 SILENCED = "'SILENCED'"
 
 
@@ -28,7 +30,7 @@ class Rule(NamedTuple):
 
 
 def rules(root: Path) -> Iterator[Rule]:
-    for path in sorted((root / MACROS / "rules").glob("*.sql")):
+    for path in sorted((root / GATE / "rules").glob("*.sql")):
         text = path.read_text()
         for found in re.finditer(r"'([A-Z_]{5,})'", text):
             line = text.count("\n", 0, found.start()) + 1
@@ -62,7 +64,7 @@ def first_failure(root: Path, tests: list[str]) -> str | None:
 
 
 def drop_silenced_findings(root: Path) -> None:
-    path = root / MACROS / "census" / "record_findings.sql"
+    path = root / GATE / "sql" / "record_findings.sql"
     kept = f"from (select * from found where reason <> {SILENCED}) as found\n"
     before, after = path.read_text().split("from found\n")
     path.write_text(before + kept + after)

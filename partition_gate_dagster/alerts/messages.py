@@ -10,7 +10,7 @@ from partition_gate_dagster.evidence.records import Decision
 from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting import wording
-from partition_gate_dagster.reporting.advice import steps_by_decision, who_must_act
+from partition_gate_dagster.reporting.advice import reasons_for, steps_by_decision, who_must_act
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding, open_findings
 from partition_gate_dagster.text import counted, printable
 
@@ -55,6 +55,7 @@ def about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incide
     findings, total = open_findings(db, feed, batch_ids=measured, most=_MOST_LINES, alarming=True)
     problems = list(dict.fromkeys(problem for incident in incidents for problem in incident.problems))
     reasons = sorted({reason for incident in incidents for reason in incident.reasons})
+    owners = feed.settings["owners"]
     paragraphs: list[_List | list[str]] = [
         _List([_ended(waiver) for waiver in waivers], "waiver"),
         _List([wording.headline(incident) for incident in incidents], "batch"),
@@ -63,7 +64,7 @@ def about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incide
         _List(problems, "cause"),
         *(
             [
-                f"To act on {decision}: {who_must_act(decision, feed.settings['owners'])}.",
+                f"To act on {decision}: {who_must_act(decision, reasons_for(decision, incidents), owners)}.",
                 *(f"{step.advice} {_command(feed, *step.arguments)}" for step in steps),
             ]
             for decision, steps in steps_by_decision(incidents, feed).items()

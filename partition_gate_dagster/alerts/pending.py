@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from partition_gate_dagster.alerts.destinations import Destination, Owners, route
+from partition_gate_dagster.evidence.records import role_to_act
 from partition_gate_dagster.reporting.incidents import Incident
 
 
@@ -33,7 +34,7 @@ def pending_alerts(
     known = {(entry.destination, entry.batch_id): entry for entry in told}
     pending: dict[Destination, Pending] = defaultdict(Pending)
     for incident in filter(None, unsettled.values()):
-        actors = route(str(incident.decision.must_act), owners, variables)
+        actors = route(str(role_to_act(incident.decision, incident.reasons)), owners, variables)
         # A consumer gave the waiver, and has been reading the rows that it let out.
         signers = route("consumer", owners, variables) if incident.ended_waiver_ids else []
         for destination in dict.fromkeys([*actors, *signers]):

@@ -21,6 +21,9 @@ def main() -> None:
     except GateError as error:
         complain(str(error))
         sys.exit(error.exit_code)
+    except MemoryError:
+        complain("The command ran out of memory. Give it more, or a smaller selection.")
+        sys.exit(1)
     finally:
         # Spares the interpreter a last look through all of dbt's objects.
         gc.freeze()

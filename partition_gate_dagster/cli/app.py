@@ -14,6 +14,7 @@ from partition_gate_dagster.cli import (
     recovery,
     reporting,
     setup,
+    take_back,
 )
 from partition_gate_dagster.version import __version__
 
@@ -41,5 +42,5 @@ def _options(
     pass
 
 
-for commands in (demo, setup, gating, reporting, recovery, authority, evidence, manifests, late_rows):
+for commands in (demo, setup, gating, reporting, recovery, authority, take_back, evidence, manifests, late_rows):
     commands.register(app)

@@ -8,10 +8,13 @@ from partition_gate_dagster.cli.options import (
     AsJson,
     Batch,
     By,
+    FromDate,
     OneDate,
     Place,
     Reason,
     Tenants,
+    ToDate,
+    date_span,
     with_place,
 )
 from partition_gate_dagster.cli.terminal import coloured, plain, print_json, print_table, progress_printer, say
@@ -25,26 +28,37 @@ if TYPE_CHECKING:
 @with_place
 def authorize(
     place: Place,
-    batch: Batch,
-    revision: Annotated[str, typer.Option("--revision", metavar="REVISION", help="The manifest's revision.")],
     by: By,
     reason: Reason,
+    batch: Annotated[str | None, typer.Option("--batch", metavar="BATCH", help="The batch's id.")] = None,
+    first: FromDate = None,
+    last: ToDate = None,
+    revision: Annotated[
+        str | None, typer.Option("--revision", metavar="REVISION", help="The manifest's revision, if it has several.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Authorize a revision of a batch's manifest as it now stands.
+    """Authorize a revision of a batch's manifest as it now stands; or of every batch that declares these dates.
 
     Example: partition-gate authorize --batch 2026-09-23 --revision r2 --by billing --reason "tenant_c has left"
     """
-    from partition_gate_dagster.operations import authorize as authority
+    from partition_gate_dagster.operations.authorize import authorize_all
 
+    dates = date_span(first, last)
+    if (batch is None) == (dates is None):
+        raise UsageError("`authorize` needs either --batch, or --from and --to.")
     opened = place.open()
-    done = authority.authorize(opened, opened.feed(place.feed), batch, revision, by, reason)
+    done = authorize_all(opened, opened.feed(place.feed), [] if batch is None else [batch], dates, revision, by, reason)
     if as_json:
-        print_json(done)
+        print_json({"authorizations": done} if dates else done[0])
         return
-    size = f"{counted(done['partition_count'], 'partition')}, {counted(done['expected_row_count'], 'row')}"
-    say(f"Revision {revision} of batch {batch} is authorized by {by}: {size}.")
-    say("Next: ", plain(place.command("run", "--batch", batch), "bold"))
+    partitions, rows = (sum(one[name] for one in done) for name in ("partition_count", "expected_row_count"))
+    size = f"{counted(partitions, 'partition')}, {counted(rows, 'row')}"
+    if batch is None:
+        say(f"The manifests of {counted(len(done), 'batch')} are authorized by {by}: {size}.")
+    else:
+        say(f"Revision {done[0]['manifest_revision']} of batch {batch} is authorized by {by}: {size}.")
+    say("Next: ", plain(place.command("run", *([] if batch is None else ["--batch", batch])), "bold"))
 
 
 @with_place

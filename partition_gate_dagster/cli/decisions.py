@@ -1,7 +1,8 @@
 """Shows a gate run's decisions to an operator."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from partition_gate_dagster.cli.options import Place
 from partition_gate_dagster.cli.terminal import coloured, plain, print_table, say
@@ -10,20 +11,30 @@ from partition_gate_dagster.reporting.advice import Step, next_steps, who_must_a
 from partition_gate_dagster.text import counted
 
 _MOST_ROWS = 30
+_REMOVED_AS = {
+    "corrected": "that the same batch corrected",
+    "restated": "that a newer batch restated",
+    "dropped": "that a new revision dropped",
+}
 
 
 def print_report(report: Report, place: Place) -> None:
-    batches = report.batches
-    if not batches and not report.left_out:
+    for notice in report.notices:
+        say(plain("Note: ", "yellow"), notice)
+    if not (report.batches or report.left_out or report.errors):
         say("Nothing to judge: no batch is open or has changed.")
-    if batches:
+    feeds = list(dict.fromkeys(batch.feed for batch in report.batches))
+    for feed in feeds:
+        batches = [batch for batch in report.batches if batch.feed == feed]
+        if feed != feeds[0]:
+            say()
         print_decisions(batches)
         say()
-        _print_outcome(report)
+        _print_outcome(batches, report.audit_only)
+        if refused := [batch for batch in batches if not batch.final_decision.lets_out]:
+            _print_next_steps(refused, replace(place, feed=feed) if len(feeds) > 1 or place.feeds else place)
     for batch_id, why in list(report.left_out.items())[:_MOST_ROWS]:
         say(f"Batch {batch_id} was left out: {why}.")
-    if refused := [batch for batch in batches if not batch.final_decision.lets_out]:
-        _print_next_steps(refused, place)
 
 
 def print_decisions(batches: Sequence[Receipt]) -> None:
@@ -102,20 +113,25 @@ def _note(finding: Finding) -> str:
     return "; ".join(filter(None, [finding.detail, f"accepted by {accepted}" if accepted else due]))
 
 
-def _print_outcome(report: Report) -> None:
-    relation = report.batches[0].published_relation
-    publications = [batch.publication for batch in report.batches if batch.publication]
+def _print_outcome(batches: list[BatchReport], audit_only: bool) -> None:
+    relation = batches[0].published_relation
+    publications = [batch.publication for batch in batches if batch.publication]
     written = sum(publication.partitions_written for publication in publications)
-    withdrawn = sum(publication.partitions_withdrawn for publication in publications)
-    if report.audit_only:
+    removed = [one for publication in publications for one in publication.removed]
+    if audit_only:
         say("Audit only: nothing was published or authorized.")
-    elif written or withdrawn:
+    elif written:
         rows = counted(sum(publication.rows_written for publication in publications), "row")
-        also = f", and withdrew {counted(withdrawn, 'partition')}" if withdrawn else ""
-        say(f"Published {rows} in {counted(written, 'partition')} to {relation}{also}.")
-    else:
+        say(f"Published {rows} in {counted(written, 'partition')} to {relation}.")
+    elif not removed:
         say(f"{relation} is unchanged.")
-    for evidence in dict.fromkeys(batch.evidence for batch in report.batches if batch.evidence):
+    for cause, words in _REMOVED_AS.items():
+        if of_cause := [one for one in removed if one.cause == cause]:
+            lost, partitions = sum(one.rows for one in of_cause), sum(one.partitions for one in of_cause)
+            say(f"Removed {counted(lost, 'row')} of {counted(partitions, 'partition')} {words}.")
+    if kept := sum(publication.partitions_kept for publication in publications):
+        say(f"Kept {counted(kept, 'partition')} unchanged: no waiver lowers published rows, or lets a key out twice.")
+    for evidence in dict.fromkeys(batch.evidence for batch in batches if batch.evidence):
         say(plain("Evidence: ", "dim"), evidence)
 
 
@@ -125,13 +141,15 @@ def _print_next_steps(refused: list[BatchReport], place: Place) -> None:
             first = batches[0]
             reasons = {finding.reason for finding in first.open_findings}
             steps = next_steps(decision, reasons, first.batch_id, first.manifest_revision, several=len(batches) > 1)
-            print_steps(decision, first.owners, steps, place)
+            print_steps(decision, reasons, first.owners, steps, place)
 
 
-def print_steps(decision: Decision, owners: Mapping[str, Sequence[str]], steps: list[Step], place: Place) -> None:
+def print_steps(
+    decision: Decision, reasons: Collection[str], owners: Mapping[str, Sequence[str]], steps: list[Step], place: Place
+) -> None:
     """Say who must act on one kind of refusal, and what to type."""
     say()
-    say(coloured(decision), f": {who_must_act(decision, owners)} must act.")
+    say(coloured(decision), f": {who_must_act(decision, reasons, owners)} must act.")
     for step in steps:
         say(f"  {step.advice}")
         say(plain(f"    {place.command(*step.arguments)}", "bold"))

@@ -1,11 +1,12 @@
-"""The commands that look back: `verify` and `history`."""
+"""The commands that look back: `verify`, `history` and `prune`."""
 
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
 
-from partition_gate_dagster.cli.options import AsJson, Batch, Place, with_place
-from partition_gate_dagster.cli.terminal import plain, print_json, print_table, say
+from partition_gate_dagster.cli.options import AsJson, Batch, DryRun, Place, with_place
+from partition_gate_dagster.cli.terminal import plain, print_json, print_table, progress_printer, say
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.text import counted
 
@@ -28,6 +29,7 @@ def verify(
     Example: partition-gate verify evidence/source_events/20260923T061500Z-5f2c9a1e
     """
     from partition_gate_dagster.cli.decisions import print_decisions
+    from partition_gate_dagster.evidence.records import as_plain
     from partition_gate_dagster.evidence.verify import verify as verify_bundle
 
     result = verify_bundle(bundle)
@@ -40,7 +42,7 @@ def verify(
         with Database(place.open().profile) as db:
             result = against_ledger(db, result)
     if as_json:
-        print_json({"intact": not result.damage, **result.model_dump(mode="json")})
+        print_json({"intact": not result.damage, **dict(result)}, default=as_plain)
     elif result.damage:
         say(plain("Damaged: ", "bold red"), bundle)
         for complaint in result.damage:
@@ -88,6 +90,7 @@ def _told(event: dict[str, Any]) -> str:
         case "judged":
             found = [f"{count} {reason}" for reason, count in event["findings"].items()] + event["problems"]
             audit = " (audit only)" if event["audit_only"] else ""
+            found += ["its detail and evidence were pruned"] if event["pruned"] else []
             return f"{event['final_decision']}{audit}" + (signed or (f": {', '.join(found)}" if found else ""))
         case "authorized":
             return f"revision {event['manifest_revision']}" + (signed or f", {event['method']}")
@@ -100,6 +103,34 @@ def _told(event: dict[str, Any]) -> str:
     return f"waiver {event['waiver_id']}{signed}"
 
 
+@with_place
+def prune(
+    place: Place,
+    older_than: Annotated[str, typer.Option("--older-than", metavar="DURATION", help="Such as 90d.")],
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete the ledger's detail and the bundles of old runs on which nothing rests. No published row is removed.
+
+    Example: partition-gate prune --older-than 90d --dry-run
+    """
+    from partition_gate_dagster.durations import parse_duration
+    from partition_gate_dagster.operations.prune import prune as prune_runs
+
+    try:
+        age = parse_duration(older_than)
+    except ValueError as error:
+        raise UsageError(f"--older-than: {error}.") from None
+    project = place.open()
+    done = prune_runs(project, project.feed(place.feed), age, dry_run=dry_run, progress=progress_printer())
+    if as_json:
+        print_json(asdict(done))
+        return
+    say(f"{'Would prune' if dry_run else 'Pruned'} the detail and bundles of {counted(len(done.gate_run_ids), 'run')}.")
+    if done.runs_kept:
+        say(f"Kept {counted(done.runs_kept, 'older run')} on which a publication, authorization or open finding rests.")
+
+
 def register(app: typer.Typer) -> None:
-    for command in (verify, history):
+    for command in (verify, history, prune):
         app.command()(command)

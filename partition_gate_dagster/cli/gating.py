@@ -8,6 +8,7 @@ import typer
 
 from partition_gate_dagster.cli.files import write_file
 from partition_gate_dagster.cli.options import (
+    AllFeeds,
     AsJson,
     Batches,
     By,
@@ -16,7 +17,9 @@ from partition_gate_dagster.cli.options import (
     Reason,
     ToDate,
     date_option,
+    date_span,
     with_place,
+    with_places,
 )
 from partition_gate_dagster.cli.terminal import complain, print_json, progress_printer
 from partition_gate_dagster.errors import GateError, UsageError
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
     from partition_gate_dagster.gate.request import Request
 
 
-@with_place
+@with_places
 def run(
     place: Place,
     batch: Batches = None,
@@ -41,6 +44,7 @@ def run(
     junit: Annotated[
         Path | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML, one test case a batch.")
     ] = None,
+    all_feeds: AllFeeds = False,
     as_json: AsJson = False,
 ) -> None:
     """Judge batches, and publish those that pass.
@@ -51,14 +55,13 @@ def run(
     """
     from partition_gate_dagster.gate.request import Request
 
-    if (first is None) != (last is None):
-        raise UsageError("--from and --to go together.")
-    dates = (first, last) if first and last else None
+    dates = date_span(first, last)
     request = Request(batch_ids=tuple(batch or ()), dates=dates, revision=revision, audit_only=audit_only)
-    finish(_judge_for_ci(request, place, junit) if junit else _judge(request, place), place, as_json)
+    report = _judge_for_ci(request, place, all_feeds, junit) if junit else _judge(request, place, all_feeds)
+    finish(report, place, as_json)
 
 
-@with_place
+@with_places
 def sweep(
     place: Place,
     days: Annotated[
@@ -67,6 +70,7 @@ def sweep(
             "--days", min=0, max=36500, metavar="N", help="Only batches dated, or first published, in the last N days."
         ),
     ] = None,
+    all_feeds: AllFeeds = False,
     as_json: AsJson = False,
 ) -> None:
     """Judge again the published batches whose landing rows have changed.
@@ -75,7 +79,7 @@ def sweep(
     """
     from partition_gate_dagster.gate.request import Request
 
-    finish(_judge(Request("sweep", days=days), place), place, as_json)
+    finish(_judge(Request("sweep", days=days), place, all_feeds), place, as_json)
 
 
 @with_place
@@ -92,33 +96,34 @@ def adopt(
     """
     from partition_gate_dagster.evidence.records import Adoption
     from partition_gate_dagster.gate.request import Request
-    from partition_gate_dagster.operations.authorize import require_signature
+    from partition_gate_dagster.operations.signatures import require_signature
 
     require_signature(by, reason)
     adoption = Adoption(adopted_to=last, adopted_by=by, reason=reason)
     finish(_judge(Request("adopt", adoption=adoption), place), place, as_json)
 
 
-def _judge(request: "Request", place: Place) -> "Report":
+def _judge(request: "Request", place: Place, all_feeds: bool = False) -> "Report":
     from partition_gate_dagster.alerts import send_alerts
-    from partition_gate_dagster.gate.runner import run_gate
+    from partition_gate_dagster.gate.several_feeds import run_feeds
 
+    if all_feeds and place.feeds:
+        raise UsageError("Give --feed or --all, not both.")
     progress = progress_printer()
     project = place.open()
     progress("Reading the dbt project")
-    feed = project.feed(place.feed)
-    report = run_gate(project, feed, request, progress)
-    send_alerts(project, feed, progress)
-    return report
+    names = place.feeds or (project.feeds if all_feeds else ())
+    feeds = [project.feed(name) for name in names] or [project.feed()]
+    return run_feeds(project, feeds, request, progress, after=lambda feed: send_alerts(project, feed, progress))
 
 
-def _judge_for_ci(request: "Request", place: Place, path: Path) -> "Report":
+def _judge_for_ci(request: "Request", place: Place, all_feeds: bool, path: Path) -> "Report":
     from partition_gate_dagster.reporting.junit import junit, unfinished
 
     # A run that is killed must not leave an earlier run's passes for CI to read.
     write_file(path, unfinished("The run did not finish."))
     try:
-        report = _judge(request, place)
+        report = _judge(request, place, all_feeds)
     except GateError as error:
         write_file(path, unfinished(str(error)))
         raise
@@ -132,11 +137,14 @@ def _judge_for_ci(request: "Request", place: Place, path: Path) -> "Report":
 def finish(report: "Report", place: Place, as_json: bool) -> NoReturn:
     """Print a report, and exit with its worst decision's code."""
     from partition_gate_dagster.cli.decisions import print_report
+    from partition_gate_dagster.evidence.records import as_plain
 
     if as_json:
-        print_json(report.model_dump(mode="json"))
+        print_json(report, default=as_plain)
     else:
         print_report(report, place)
+    for feed, error in report.errors.items():
+        complain(f"Feed {feed} was not judged. {error}")
     raise typer.Exit(report.exit_code)
 
 

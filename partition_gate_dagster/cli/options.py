@@ -28,6 +28,12 @@ def date_option(flag: str, help_text: str) -> object:
     return typer.Option(flag, parser=_date, metavar="DATE", help=help_text)
 
 
+def date_span(first: date | None, last: date | None) -> tuple[date, date] | None:
+    if (first is None) != (last is None):
+        raise UsageError("--from and --to go together.")
+    return (first, last) if first and last else None
+
+
 _HERE = Path()
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document on stdout.")]
@@ -37,6 +43,8 @@ Tenants = Annotated[list[str] | None, typer.Option("--tenant", metavar="TENANT",
 OneDate = Annotated[date | None, date_option("--date", "One business date.")]
 FromDate = Annotated[date | None, date_option("--from", "The first business date.")]
 ToDate = Annotated[date | None, date_option("--to", "The last business date.")]
+AllFeeds = Annotated[bool, typer.Option("--all", help="Every feed of the project.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and change nothing.")]
 By = Annotated[str, typer.Option("--by", metavar="NAME", help="Who answers for this.")]
 Reason = Annotated[str, typer.Option("--reason", metavar="TEXT", help="Why.")]
 
@@ -49,6 +57,8 @@ class Place:
     feed: str | None = None
     target: str | None = None
     profiles_dir: Path | None = None
+    # For the commands that take several.
+    feeds: tuple[str, ...] = ()
 
     def open(self) -> "Project":
         from partition_gate_dagster.project.project import Project
@@ -76,18 +86,26 @@ def _place(
         list[str] | None, typer.Option("--feed", metavar="FEED", help="The feed, where there are several.")
     ] = None,
 ) -> Place:
-    if feed and len(feed) > 1:
-        raise UsageError(f"This command takes one --feed, and was given {len(feed)}: {', '.join(feed)}.")
-    return Place(project, feed[0] if feed else None, target, profiles_dir)
+    feeds = tuple(feed or ())
+    return Place(project, feeds[0] if len(feeds) == 1 else None, target, profiles_dir, feeds)
 
 
-def with_place(command: Callable[..., None]) -> Callable[..., None]:
+def with_places(command: Callable[..., None]) -> Callable[..., None]:
+    """As `with_place`, for a command that takes several --feed."""
+    return with_place(command, several_feeds=True)
+
+
+def with_place(command: Callable[..., None], *, several_feeds: bool = False) -> Callable[..., None]:
     """Give a command the flags of `_place`, and pass it what they say as its `place` argument."""
     flags = signature(_place).parameters
 
     @wraps(command)
     def with_flags(**arguments: Any) -> None:
         place = _place(**{name: arguments.pop(name) for name in flags})
+        if len(place.feeds) > 1 and not several_feeds:
+            raise UsageError(
+                f"This command takes one --feed, and was given {len(place.feeds)}: {', '.join(place.feeds)}."
+            )
         command(place=place, **arguments)
 
     # Typer reads a command's flags from its signature and annotations.

@@ -13,7 +13,7 @@ from partition_gate_dagster.cli.terminal import console, plain, print_table, say
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting import wording
-from partition_gate_dagster.reporting.advice import steps_by_decision
+from partition_gate_dagster.reporting.advice import reasons_for, steps_by_decision
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding, incidents, open_findings
 from partition_gate_dagster.reporting.partitions import Grid, Mark, read_grid
 from partition_gate_dagster.reporting.scope import Scope
@@ -87,7 +87,7 @@ def print_advice(open_incidents: Sequence[Incident], feed: RecordedFeed, place: 
         say()
         say(plain("Unknown: ", "magenta"), problem)
     for decision, steps in steps_by_decision(open_incidents, feed).items():
-        print_steps(decision, feed.settings["owners"], steps, place)
+        print_steps(decision, reasons_for(decision, open_incidents), feed.settings["owners"], steps, place)
 
 
 def say_wrapped(text: str, *, indent: int = 0, style: str = "") -> None:

@@ -80,7 +80,8 @@ def recover(
         progress(f"Feed {chosen.name} has no `loader`, so a recovery only judges its failing batches again")
     if not dry_run:
         report = recovery.recover(opened, chosen, wanted, progress)
-        send_alerts(opened, chosen, progress)
+        for judged in opened.delivery_of(chosen):
+            send_alerts(opened, judged, progress)
         finish(report, place, as_json)
     gaps = [gap for gap in recovery.open_gaps(opened, chosen, wanted) if gap.loadable]
     if _print_gaps(gaps, as_json, "Nothing would be loaded.") and loader:

@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from partition_gate_dagster.text import printable
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 _COLOURS = {
     "green": ("pass", "PUBLISH", "published", "active"),
     "yellow": ("warn", "HOLD", "ADOPT", "waived", "adopted", "waiting"),
-    "red": ("fail", "error", "RECOVER", "REJECT_MANIFEST", "held"),
+    "red": ("fail", "error", "RECOVER", "REJECT_MANIFEST", "held", "withdrawn"),
     "magenta": ("unknown", "UNKNOWN"),
 }
 
@@ -69,8 +70,16 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], indent
     console().print(Padding(table, (0, 0, 0, indent), expand=False))
 
 
-def print_json(document: object) -> None:
-    print(json.dumps(document, indent=2, default=lambda value: getattr(value, "isoformat", value.__str__)()))
+def _as_text(value: object) -> object:
+    return getattr(value, "isoformat", value.__str__)()
+
+
+def print_json(document: object, default: Callable[[object], object] = _as_text) -> None:
+    pieces = json.JSONEncoder(indent=2, default=default).iterencode(document)
+    # In blocks, because a report may be too large to hold twice, and its pieces too many to write one by one.
+    while block := "".join(islice(pieces, 10_000)):
+        sys.stdout.write(block)
+    print()
 
 
 def complain(message: str) -> None:

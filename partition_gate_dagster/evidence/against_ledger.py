@@ -1,11 +1,11 @@
 """Checks a bundle against the database: what no bundle can prove of itself."""
 
 from partition_gate_dagster.evidence.verify import Verification
-from partition_gate_dagster.ledger.catalog import Column, columns_of
+from partition_gate_dagster.ledger.catalog import Column, as_now_named, columns_of
 from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.ledger.migrate import ledger_exists
+from partition_gate_dagster.ledger.migrate import ledger_exists, migrate
 from partition_gate_dagster.templates import Sql
-from partition_gate_dagster.warehouses.postgres.inputs import row_hash
+from partition_gate_dagster.warehouses.postgres.published_table import holdings_of
 
 _MOST_NAMED = 20
 
@@ -22,27 +22,28 @@ def against_ledger(db: Database, verification: Verification) -> Verification:
     elif seals[0]["evidence_digest"] != verification.evidence_digest:
         damage = [f"The ledger sealed another bundle for this run, with digest {seals[0]['evidence_digest']}."]
     else:
-        compared, damage = _compare_rows(db, gate_run_id, Sql(seals[0]["published_relation"]))
+        compared, damage = _compare_rows(db, gate_run_id, Sql(seals[0]["published_relation"]), seals[0]["timezone"])
     return verification.model_copy(update={"damage": verification.damage + damage, "partitions_compared": compared})
 
 
-def _compare_rows(db: Database, gate_run_id: str, published: Sql) -> tuple[int, list[str]]:
+def _compare_rows(db: Database, gate_run_id: str, published: Sql, timezone: str) -> tuple[int, list[str]]:
+    migrate(db)
     publications = db.rows("evidence/publication_of_run", gate_run_id=gate_run_id)
     if not publications:
         return 0, []
     [publication] = publications
-    covered = [Column(**column) for column in publication["columns"]]
-    present = {(column.name, column.type) for column in columns_of(db, published) or []}
-    if lost := [column.name for column in covered if (column.name, column.type) not in present]:
-        return 0, [f"{published} no longer has the judged column {lost[0]}, so its rows cannot be compared."]
-    with db.snapshot([published]):
+    columns = columns_of(db, published)
+    covered = as_now_named([Column(**column) for column in publication["columns"]], columns or [])
+    if covered is None:
+        return 0, [f"{published} no longer has every judged column, so its rows cannot be compared."]
+    of_the_run = db.render("evidence/batches_of_publication", publication_id=publication["publication_id"])
+    with db.snapshot([published], timezone):
         partitions = db.rows(
             "evidence/compare_published",
             feed=publication["feed"],
             gate_run_id=gate_run_id,
             publication_id=publication["publication_id"],
-            published=published,
-            row_hash=row_hash(covered),
+            holdings=holdings_of(published, columns, covered, of_the_run),
         )
     damage = [
         "The published rows of {tenant_id} on {business_date} in batch {batch_id} are not the judged ones.".format(

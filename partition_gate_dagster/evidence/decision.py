@@ -1,11 +1,13 @@
 """From what a run recorded to a receipt for each batch. Pure, so that `verify` can work it out again offline."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from partition_gate_dagster.evidence.records import (
     VERDICTS,
+    AcceptedBy,
     Decision,
     Finding,
     MeasuredBatch,
@@ -16,9 +18,14 @@ from partition_gate_dagster.evidence.records import (
     VerdictName,
     Waiver,
     WaiverUsed,
+    role_to_act,
 )
 
 _RAN = ("pass", "warn", "fail")
+# The status of a user's test on a batch that has no rows to test.
+NO_ROWS = "no rows"
+# Nobody's word lets these rows out. A waiver lets the rest of their batch go without them.
+NEVER_PUBLISHED = ("DUPLICATE_KEY", "WITHDRAWN")
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "warn")
 
 
@@ -82,22 +89,27 @@ def _receipt(
     # Of several waivers for one finding, the one that lasts longest is used.
     by_end = sorted(waivers, key=lambda waiver: waiver.expires_at)
     waived = {finding.identity: waiver.waiver_id for waiver in by_end for finding in waiver.findings}
-    findings = [_accept(finding, run, waived) for finding in found]
+    adopting = run.adoption is not None and _may_adopt(run, batch, found)
+    findings = [_accept(finding, run, waived, adopting) for finding in found]
     unrun_row_tests = _row_test_problems(facts, row_tests, found) if batch else []
     problems = run.problems or [*unrun.values(), *unrun_row_tests]
     if not problems and batch is None and (batch_id is not None or not findings):
         problems = ["The census has no record of this batch."]
 
     verdicts: dict[str, Verdict] = {}
+    lacks_manifest = any(finding.reason == "MANIFEST_MISSING" for finding in found)
     for name in VERDICTS:
         # With no manifest there is nothing to be complete against.
-        unmeasured = batch is None or name in unrun or (name == "completeness" and not batch.has_manifest)
+        unmeasured = batch is None or name in unrun or (name == "completeness" and lacks_manifest)
         unmeasured = unmeasured or (name == "rows" and bool(unrun_row_tests))
         severities = {finding.severity for finding in findings if finding.verdict == name}
         worst = next((severity for severity in _WORST_FIRST if severity in severities), None)
         verdicts[name] = worst or ("unknown" if unmeasured else "pass")
 
-    decision = _decision(run, problems, {finding.verdict for finding in findings if finding.accepted_by is None})
+    failing = [finding for finding in findings if finding.accepted_by is None]
+    decision = _decision(run, problems, {finding.verdict for finding in failing})
+    # Format 1 chose who must act by the decision alone.
+    reasons = {finding.reason for finding in failing if run.format_version > 1}
     used = {finding.waiver_id for finding in findings}
     return Receipt(
         gate_run_id=run.gate_run_id,
@@ -119,7 +131,7 @@ def _receipt(
         findings=findings,
         waivers=[WaiverUsed(**waiver.model_dump()) for waiver in waivers if waiver.waiver_id in used],
         owners=run.settings["owners"],
-        must_act=decision.must_act,
+        must_act=role_to_act(decision, reasons),
         published_relation=run.published_relation,
     )
 
@@ -136,22 +148,51 @@ def _decision(run: RunRecord, problems: list[str], failing: set[VerdictName]) ->
     return Decision.ADOPT if run.adoption else Decision.PUBLISH
 
 
-def _accept(finding: Finding, run: RunRecord, waived: dict[tuple[object, ...], int]) -> Finding:
-    accepted: dict[str, object] = {"accepted_by": None, "waiver_id": None}
-    if run.adoption:
-        accepted["accepted_by"] = "adoption"
+def _may_adopt(run: RunRecord, batch: MeasuredBatch | None, findings: list[Finding]) -> bool:
+    """Adoption is for what never had a manifest, or has only its age against it. Format 1 adopted anything."""
+    if run.format_version == 1:
+        return True
+    if batch is not None and not batch.has_manifest:
+        return all(
+            finding.reason not in ("MANIFEST_ALTERED", "DELIVERY_INCOMPLETE", *NEVER_PUBLISHED) for finding in findings
+        )
+    return all(finding.reason == "STALE" or _is_tolerated(finding, run) for finding in findings)
+
+
+def _accept(finding: Finding, run: RunRecord, waived: dict[tuple[object, ...], int], adopting: bool) -> Finding:
+    accepted_by: AcceptedBy
+    if adopting:
+        accepted_by = "adoption"
+    elif run.adoption:
+        return finding
     elif finding.reason == "STALE" and finding.published_before:
-        accepted["accepted_by"] = "earlier publication"
+        accepted_by = "earlier publication"
     elif finding.reason == "STALE" and run.settings["on_stale"] == "publish":
-        accepted["accepted_by"] = "on_stale"
+        accepted_by = "on_stale"
+    elif _is_tolerated(finding, run):
+        accepted_by = "tolerance"
     elif finding.verdict != "manifest" and finding.identity in waived:
-        accepted = {"accepted_by": "waiver", "waiver_id": waived[finding.identity]}
-    return finding.model_copy(update=accepted)
+        return replace(finding, accepted_by="waiver", waiver_id=waived[finding.identity])
+    else:
+        return finding
+    return replace(finding, accepted_by=accepted_by)
+
+
+def _is_tolerated(finding: Finding, run: RunRecord) -> bool:
+    tolerance, declared, landed = run.settings.get("tolerance"), finding.expected_row_count, finding.observed_row_count
+    if finding.reason != "ROW_COUNT_MISMATCH" or not tolerance or not declared or not landed:
+        return False
+    return abs(landed - declared) * 100 <= declared * Decimal(tolerance.removesuffix("%"))
 
 
 def _verdict_test_problems(facts: Facts) -> dict[VerdictName, str]:
     """Hold each verdict's dbt test against the findings: it must have run, and counted the same."""
-    recorded = Counter(finding.verdict for finding in facts.findings if finding.reason != "ROW_TEST_FAILED")
+    last = facts.run.last_tested_finding
+    recorded = Counter(
+        finding.verdict
+        for finding in facts.findings
+        if finding.reason != "ROW_TEST_FAILED" and (last is None or finding.finding_id <= last)
+    )
     tests = {test.verdict: test for test in facts.run.required_tests}
     problems: dict[VerdictName, str] = {}
     for verdict in VERDICTS:
@@ -179,6 +220,8 @@ def _row_test_problems(facts: Facts, results: list[RowTestResult], findings: lis
         if test.verdict is not None:
             continue
         outcome = outcomes.get(test.unique_id or "")
+        if outcome is not None and outcome.status == NO_ROWS:
+            continue
         if outcome is None or outcome.status not in _RAN or test.unique_id not in facts.test_results:
             problems.append(_did_not_run(test.name, outcome.message if outcome else None))
         elif outcome.status == "fail" and outcome.detail not in reported:

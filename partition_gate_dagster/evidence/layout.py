@@ -17,6 +17,9 @@ DBT_RUN_RESULTS = "dbt/run/run_results.json"
 DBT_TEST_RESULTS = "dbt/test/run_results.json"
 DBT_SOURCES = "dbt/freshness/sources.json"
 
+# A file of the gate's own that is larger than this is stored compressed, with `.gz` after its name.
+MOST_PLAIN_BYTES = 16 * 2**20
+
 LINE_FILES = (BATCHES, MANIFEST, COMPLETIONS, CENSUS, FINDINGS, WAIVERS, ROW_TESTS)
 DBT_ARTIFACTS = (DBT_RUN_RESULTS, DBT_TEST_RESULTS, DBT_SOURCES)
 

@@ -1,17 +1,22 @@
 """What a gate run records. These are the shapes of the evidence bundle's files and of `--json`."""
 
+from collections.abc import Collection
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.dataclasses import dataclass
+from pydantic_core import to_jsonable_python
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+READABLE_FORMATS = (1, 2)
 
 VerdictName = Literal["manifest", "freshness", "completeness", "rows"]
 VERDICTS: tuple[VerdictName, ...] = ("manifest", "freshness", "completeness", "rows")
 Verdict = Literal["pass", "warn", "error", "fail", "unknown"]
-AcceptedBy = Literal["waiver", "on_stale", "earlier publication", "adoption"]
+AcceptedBy = Literal["waiver", "on_stale", "earlier publication", "adoption", "tolerance"]
+Cause = Literal["corrected", "restated", "dropped", "withdraw", "erase", "lost"]
 Command = Literal["run", "sweep", "adopt"]
 
 
@@ -34,9 +39,14 @@ class Decision(StrEnum):
 
     @property
     def must_act(self) -> str | None:
-        """The owner whose move it is."""
+        """The owner whose move it is, as far as the decision alone says. See `role_to_act`."""
         roles = {"REJECT_MANIFEST": "producer", "RECOVER": "producer", "HOLD": "consumer", "UNKNOWN": "platform"}
         return roles.get(self.value)
+
+
+def role_to_act(decision: Decision, reasons: Collection[str]) -> str | None:
+    """Name the owner whose move it is. Age alone is the consumer's to accept; rows that are owed are the producer's."""
+    return "producer" if decision is Decision.HOLD and set(reasons) - {"STALE"} else decision.must_act
 
 
 class Record(BaseModel):
@@ -44,7 +54,16 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class Finding(Record):
+def as_plain(value: object) -> object:
+    """Turn one level of a record into JSON's terms, so that `json` can stream a large one without a copy of it."""
+    if isinstance(value, Finding):
+        return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    return dict(value) if isinstance(value, Record) else to_jsonable_python(value)
+
+
+# Not a Record: a run can have hundreds of thousands, and with slots each takes a sixth of the memory.
+@dataclass(frozen=True, slots=True, config=ConfigDict(defer_build=True))
+class Finding:
     finding_id: int
     batch_id: str | None
     tenant_id: str | None
@@ -159,6 +178,10 @@ class RunRecord(Record):
     rivals: list[list[str]]
     problems: list[str]
     artifacts: dict[str, str]
+    # The warehouse's name for the snapshot that was judged.
+    snapshot: str | None = None
+    # Findings with a higher id were added after the verdict tests had counted.
+    last_tested_finding: int | None = None
 
 
 class Receipt(Record):
@@ -193,6 +216,13 @@ class Receipt(Record):
     def verdicts(self) -> dict[str, Verdict]:
         return {name: getattr(self, f"{name}_verdict") for name in VERDICTS}
 
+    def without(self, reason: str) -> "Receipt":
+        """Return this receipt less its findings of one reason, as passed if a RECOVER rested on those alone."""
+        rest = self.model_copy(update={"findings": [one for one in self.findings if one.reason != reason]})
+        if self.final_decision is Decision.RECOVER and not rest.open_findings:
+            return rest.model_copy(update={"final_decision": Decision.PUBLISH})
+        return rest
+
     def undecided(self, problem: str) -> "Receipt":
         """Return this receipt with the decision UNKNOWN, for something that went wrong after judgement."""
         unknown = Decision.UNKNOWN
@@ -209,12 +239,32 @@ class Receipts(Record):
     deferred: list[str]
 
 
+class Removed(Record):
+    """Rows that a publication took out of the table. They may be those of an older batch."""
+
+    batch_id: str
+    cause: Cause
+    partitions: int
+    rows: int
+
+
 class Publication(Record):
     publication_id: int
     whole: bool
     partitions_written: int
     partitions_withdrawn: int
     rows_written: int
+    rows_removed: int
+    removed: list[Removed]
+    # Partitions that keep what they had, because a waiver or an adoption may not replace it with less.
+    partitions_kept: int
+
+    def then(self, later: "Publication | None") -> "Publication":
+        """Add up two publications of one batch."""
+        if later is None:
+            return self
+        summed = set(Publication.model_fields) - {"publication_id", "whole", "partitions_kept"}
+        return later.model_copy(update={name: getattr(self, name) + getattr(later, name) for name in summed})
 
 
 class BatchReport(Receipt):
@@ -230,8 +280,12 @@ class Report(Record):
     batches: list[BatchReport]
     # Batches that `adopt` did not take, with the reason.
     left_out: dict[str, str]
+    # What the gate found out of step, and mended.
+    notices: list[str] = Field(default_factory=list)
+    # Of several feeds, those that could not be judged at all, with the error.
+    errors: dict[str, str] = Field(default_factory=dict)
 
     @property
     def exit_code(self) -> int:
         codes = {batch.final_decision.exit_code for batch in self.batches}
-        return 1 if 1 in codes else 20 if 20 in codes or self.left_out else 0
+        return 1 if 1 in codes or self.errors else 20 if 20 in codes or self.left_out else 0

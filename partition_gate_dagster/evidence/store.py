@@ -41,6 +41,18 @@ def deposit(folder: Path, location: str) -> None:
                     os.fsync(stream.fileno())
 
 
+def discard(location: str) -> None:
+    """Delete a bundle, if it is there."""
+    with _reported(f"The bundle {location} could not be deleted"):
+        bundle = _open(location)
+        if not bundle.exists():
+            return
+        if isinstance(bundle, Path):
+            shutil.rmtree(bundle)
+        else:
+            bundle.fs.rm(bundle.path, recursive=True)
+
+
 @contextmanager
 def fetched(location: str) -> Iterator[Path]:
     """Give a bundle as a local folder, downloading it if it is remote."""

@@ -1,15 +1,18 @@
 """Checks a bundle offline, by working its decisions out again."""
 
 import json
+import zlib
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
 from partition_gate_dagster.evidence import bundle, layout, store
-from partition_gate_dagster.evidence.records import FORMAT_VERSION, Decision, Receipt, Record, RunRecord
+from partition_gate_dagster.evidence.records import READABLE_FORMATS, Decision, Receipt, Record, RunRecord
 
 
 class Verification(Record):
@@ -39,7 +42,17 @@ def verify(location: str) -> Verification:
     with store.fetched(location) as folder:
         try:
             return _verify(folder, location)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        except (
+            OSError,
+            EOFError,
+            zlib.error,
+            ArithmeticError,
+            ValueError,
+            KeyError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+        ) as error:
             cause = str(error).partition("\n")[0]
             return Verification(bundle=location, damage=[f"A file is not in the bundle's format: {cause}"])
 
@@ -53,21 +66,24 @@ def _verify(folder: Path, location: str) -> Verification:
         return Verification(bundle=location, evidence_digest=evidence_digest, damage=damage)
 
     written = json.loads((folder / layout.RUN).read_bytes())
-    if written["format_version"] != FORMAT_VERSION:
-        complaint = f"Its format version is {written['format_version']!r}, and this release reads {FORMAT_VERSION}."
+    if written["format_version"] not in READABLE_FORMATS:
+        complaint = f"Its format version is {written['format_version']!r}, which this release cannot read."
         return Verification(bundle=location, evidence_digest=evidence_digest, damage=[complaint])
     run = RunRecord(**written)
     verification = partial(
         Verification, bundle=location, gate_run_id=run.gate_run_id, feed=run.feed, evidence_digest=evidence_digest
     )
-    artifacts = {name: digest for name, digest in found.items() if name not in (layout.RUN, layout.RECEIPTS)}
+    artifacts = {
+        name: digest for name, digest in found.items() if name.removesuffix(".gz") not in (layout.RUN, layout.RECEIPTS)
+    }
     if damage := [*_compare(run.artifacts, artifacts, layout.RUN), *_check_belonging(folder, run)]:
         return verification(damage=damage)
 
     derived = bundle.receipts_from(folder, run)
-    damage = [*_check_census(folder, derived.receipts), *_check_freshness(folder, derived.receipts, run)]
-    if (folder / layout.RECEIPTS).read_bytes() != bundle.document(derived):
-        damage.append(f"{layout.RECEIPTS} is not what follows from the other files.")
+    damage = [*_check_census(folder, derived.receipts, run), *_check_freshness(folder, derived.receipts, run)]
+    with bundle.opened(folder, layout.RECEIPTS) as stream:
+        if any(stream.read(len(piece)) != piece for piece in bundle.document(derived)) or stream.read(1):
+            damage.append(f"{layout.RECEIPTS} is not what follows from the other files.")
     return verification(damage=damage, batches=derived.receipts, audit_only=run.audit_only)
 
 
@@ -81,7 +97,7 @@ def _check_sums(folder: Path, found: dict[str, str], evidence_digest: str | None
     if listed == found and text != bundle.sums_text(found):
         yield f"{layout.SUMS} was altered."
     for name in (layout.RUN, layout.RECEIPTS, *layout.LINE_FILES):
-        if name not in found and name not in listed:
+        if not {name, f"{name}.gz"} & (found.keys() | listed.keys()):
             yield f"{name} is missing."
 
 
@@ -116,7 +132,7 @@ def _check_belonging(folder: Path, run: RunRecord) -> Iterator[str]:
             yield f"{name} is from another run."
 
 
-def _check_census(folder: Path, receipts: list[Receipt]) -> Iterator[str]:
+def _check_census(folder: Path, receipts: list[Receipt], run: RunRecord) -> Iterator[str]:
     """Hold the census against the manifest and the findings, so that a gap cannot be edited out of just one."""
     judged = {receipt.batch_id: receipt for receipt in receipts if receipt.manifest_verdict == "pass"}
     blamed = {
@@ -127,21 +143,36 @@ def _check_census(folder: Path, receipts: list[Receipt]) -> Iterator[str]:
     }
     # Sums of hashes stand for the two sets of partitions, which may be too many to hold.
     balance: Counter[str] = Counter()
+    weighed = set()
     for line in bundle.lines(folder, layout.MANIFEST):
         receipt = judged.get(line["batch_id"])
         if receipt and line["manifest_revision"] == receipt.manifest_revision:
-            balance[line["batch_id"]] += hash((line["tenant_id"], line["business_date"], line["expected_row_count"]))
+            balance[line["batch_id"]] += hash(
+                (line["tenant_id"], line["business_date"], line["expected_row_count"], str(line.get("totals")))
+            )
     for line in bundle.lines(folder, layout.CENSUS):
         batch_id, tenant, day = line["batch_id"], line["tenant_id"], line["business_date"]
         if batch_id not in judged:
             continue
         if line["declared"]:
-            balance[batch_id] -= hash((tenant, day, line["expected_row_count"]))
-        if (line["expected_row_count"] or 0) != line["observed_row_count"] and (batch_id, tenant, day) not in blamed:
+            balance[batch_id] -= hash((tenant, day, line["expected_row_count"], str(line.get("declared_totals"))))
+        if _shows_a_gap(line, run) and (batch_id, tenant, day) not in blamed:
             yield f"The census shows a gap for {tenant} on {day} in batch {batch_id}, but no finding does."
+        if not line.get("excused"):
+            weighed.add(batch_id)
     for batch_id, difference in balance.items():
-        if difference:
+        if difference and batch_id in weighed:
             yield f"The census of batch {batch_id} is not of its manifest's partitions."
+
+
+def _shows_a_gap(line: dict[str, Any], run: RunRecord) -> bool:
+    if line.get("excused"):
+        return False
+    declared, landed = line["expected_row_count"] or 0, line["observed_row_count"]
+    if landed < declared or (landed > declared and not (line["declared"] and run.settings.get("counts") == "at_least")):
+        return True
+    totals = line.get("declared_totals") or {}
+    return any(Decimal(total) != Decimal(line["observed_totals"][name]) for name, total in totals.items() if total)
 
 
 def _check_freshness(folder: Path, receipts: list[Receipt], run: RunRecord) -> Iterator[str]:
@@ -152,8 +183,10 @@ def _check_freshness(folder: Path, receipts: list[Receipt], run: RunRecord) -> I
         for finding in receipt.findings
         if finding.reason == "STALE"
     }
-    decided = {receipt.batch_id for receipt in receipts}
+    owed = {line["batch_id"] for line in bundle.lines(folder, layout.CENSUS) if not line.get("excused")}
+    decided = owed & {receipt.batch_id for receipt in receipts}
     for line in bundle.lines(folder, layout.BATCHES if run.settings["freshness_per"] == "batch" else layout.CENSUS):
         measured = (line["batch_id"], line.get("tenant_id"), line.get("business_date"))
-        if line["batch_id"] in decided and line["freshness"] in ("warn", "error") and measured not in stale:
+        is_stale = line["freshness"] in ("warn", "error") and not line.get("excused")
+        if line["batch_id"] in decided and is_stale and measured not in stale:
             yield f"Batch {line['batch_id']} was measured as stale, but no finding says so."

@@ -38,8 +38,7 @@ def _hold_their_code(project: Project, feed: Feed, db: Database, views: list[Nod
     try:
         with db.snapshot([], feed.settings.timezone):
             return all(
-                db.value("warehouses/postgres/view_holds", view=view.relation.text, code=Sql(code[view.unique_id]))
-                for view in views
+                db.value("gate/view_holds", view=view.relation.text, code=Sql(code[view.unique_id])) for view in views
             )
     except WarehouseError:
         # dbt's own attempt to build them says what is wrong.

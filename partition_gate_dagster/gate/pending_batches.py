@@ -7,7 +7,7 @@ from partition_gate_dagster.gate.selection import SurveyedBatch, overdue_manifes
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.digests import digest
 from partition_gate_dagster.project.feed import Feed
-from partition_gate_dagster.warehouses.postgres.inputs import inspect_controls
+from partition_gate_dagster.warehouses.open_tables import tables_of
 
 
 @dataclass(frozen=True)
@@ -22,21 +22,21 @@ class PendingBatches:
 
 def pending_batches(db: Database, feed: Feed) -> PendingBatches | None:
     try:
-        controls = inspect_controls(db, feed)
-        batches = survey(db, feed, controls, [])
+        inputs = tables_of(db, feed).inputs
+        batches = survey(db, feed, inputs, [])
     except (UsageError, WarehouseError) as error:
         if isinstance(error, WarehouseError) and not error.is_bad_value:
             raise
         # A run builds a control table that is a dbt model, judges the batches that it can read, or says what is wrong.
         return PendingBatches([], digest(str(error)), urgent=False)
     concerned = [batch for batch in batches if _calls_for_a_run(batch)]
-    alarm, standing = overdue_manifest(feed, batches), db.value("gate/alarm_stands", feed=feed.name)
+    alarm, standing = overdue_manifest(db, feed, batches), db.value("gate/alarm_stands", feed=feed.name)
     new_alarm = alarm is not None and not standing
     if not concerned and not new_alarm:
         return None
     batch_ids = [batch.batch_id for batch in concerned]
-    with db.snapshot(controls.relations, feed.settings.timezone):
-        queries = {"declared": controls.declared(batch_ids), "completed": controls.completed(batch_ids)}
+    with inputs.reading(landing=False):
+        queries = {"declared": inputs.declared(batch_ids), "completed": inputs.completed(batch_ids)}
         whole = db.value("gate/any_fully_completed", **queries)
     states = [(b.batch_id, b.digests, None if b.final_decision == "UNKNOWN" else b.judged_at) for b in concerned]
     return PendingBatches(

@@ -1,88 +1,122 @@
-"""The publishing transaction. It asks the ledger and the inputs again, and trusts nothing that its caller says."""
+"""Carries out plans. Every change to a published table comes through here, with its record in the ledger."""
 
-from dataclasses import asdict, dataclass, field
-
-from psycopg2 import errorcodes
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
 
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.evidence.records import Publication
-from partition_gate_dagster.ledger.catalog import columns_of
-from partition_gate_dagster.ledger.database import Database, Row, WarehouseError
-from partition_gate_dagster.project.feed import Feed
-from partition_gate_dagster.warehouses.postgres.inputs import Inputs, row_hash
-from partition_gate_dagster.warehouses.postgres.published_table import column_conflicts, has_rows
+from partition_gate_dagster.evidence.records import Publication, Removed
+from partition_gate_dagster.gate.plan import Entry, Plan
+from partition_gate_dagster.ledger.database import Database, Row
+from partition_gate_dagster.warehouses.interface import FeedTables
 
-_GAVE_WAY = (errorcodes.LOCK_NOT_AVAILABLE, errorcodes.SERIALIZATION_FAILURE, errorcodes.DEADLOCK_DETECTED)
+
+class NotClearedError(GateError):
+    """The ledger does not, or no longer does, allow some batch of the plan out."""
 
 
 @dataclass(frozen=True)
-class Outcome:
-    published: dict[str | None, Publication] = field(default_factory=dict)
-    # No longer what was judged. Nothing of these went out.
-    changed: list[str] = field(default_factory=list)
+class Change:
+    tables: FeedTables
+    plan: Plan
+    # The sealed run that judged the rows to be written. A plan that writes none needs no run.
+    gate_run_id: str | None = None
+    # The plan writes every row that has landed in the batches that it writes to.
+    all_landed: bool = False
 
 
-def publish(db: Database, feed: Feed, inputs: Inputs, gate_run_id: str, batch_ids: list[str]) -> Outcome:
-    """Publish what the run's sealed judgements allow of these batches. The caller holds the feed's lock."""
-    try:
-        with db.snapshot(inputs.relations, feed.settings.timezone, writing=feed.published.relation):
-            return _publish(db, feed, inputs, gate_run_id, batch_ids)
-    except WarehouseError as error:
-        if error.code in _GAVE_WAY:
-            return Outcome(changed=batch_ids)
-        raise
+def publish(db: Database, changes: Sequence[Change], also: Callable[[], object] = lambda: None) -> list[int]:
+    """Apply the plans in one transaction, after whatever `also` writes in it. Return each one's publication id.
+
+    The caller holds each feed's lock, and the pin if rows are to be written. Its word is not taken for what may go
+    out: the ledger is asked again.
+    """
+    for change in changes:
+        if change.plan.writes and change.gate_run_id is None:
+            raise NotClearedError("No row can be published without a sealed gate run.")
+        if change.plan.batches:
+            change.tables.published.follow_columns()
+            change.tables.published.keep_views()
+    ids = [_start(db, change) for change in changes]
+    first, *others = (change.tables.published for change in changes)
+    with first.writing(others):
+        also()
+        for change, publication_id in zip(changes, ids, strict=True):
+            plan = change.plan
+            change.tables.published.apply(
+                publication_id,
+                remove={one.partition: one.rows for one in plan.removals.values() if one.rows},
+                copy={one.partition: rows for one in plan.writes.values() if (rows := one.contents.row_count)},
+                all_landed=change.all_landed,
+            )
+            _record(db, change, publication_id)
+    return ids
 
 
-def _publish(db: Database, feed: Feed, inputs: Inputs, gate_run_id: str, batch_ids: list[str]) -> Outcome:
-    landing, settings = inputs.landing, feed.settings
-    if columns_of(db, landing.relation) != landing.columns or column_conflicts(db, feed, landing):
-        return Outcome(changed=batch_ids)
-    values = {"feed": feed.name, "gate_run_id": gate_run_id, "published": feed.published.relation}
-    by_partition = settings.publish == "partition"
-    cleared = db.column("warehouses/postgres/clear_batches", **values, batch_ids=batch_ids, by_partition=by_partition)
-    if not cleared:
-        return Outcome()
-    changed = db.column("warehouses/postgres/drop_changed_batches", **values, **inputs.queries(cleared))
-    batches = db.rows(
-        "warehouses/postgres/plan_changes",
-        **values,
-        batch_ids=cleared,
-        overlap=settings.overlap,
-        row_hash=row_hash(landing.columns),
-    )
-    if not batches:
-        return Outcome(changed=changed)
-    first_load = not has_rows(db, feed)
-    publication_id = db.value(
-        "warehouses/postgres/start", **values, columns=[asdict(column) for column in landing.columns]
-    )
-    db.execute("warehouses/postgres/delete_rows", **values)
-    if writing := [batch for batch in batches if batch["rows_written"]]:
-        _copy_rows(db, feed, inputs, writing, publication_id)
-        if first_load and not db.value(
-            "warehouses/postgres/leads_an_index", relation=feed.published.relation.text, column="_gate_business_date"
-        ):
-            db.execute("warehouses/postgres/index_dates", **values)
-    db.execute(
-        "warehouses/postgres/record", **values, publication_id=publication_id, exclusive=settings.overlap != "append"
-    )
-    return Outcome(
-        {batch["batch_id"]: Publication(publication_id=publication_id, **batch) for batch in batches}, changed
-    )
-
-
-def _copy_rows(db: Database, feed: Feed, inputs: Inputs, batches: list[Row], publication_id: int) -> None:
-    judged = sum(batch["rows_written"] for batch in batches)
-    copied = db.execute(
-        "warehouses/postgres/copy_rows",
-        published=feed.published.relation,
-        landing=inputs.landing,
-        scope=inputs.landing.batch.among([batch["batch_id"] for batch in batches]),
-        every_partition=judged == sum(batch["landed_rows"] for batch in batches),
-        publication_id=publication_id,
-    )
-    if copied != judged:
-        raise GateError(
-            f"{judged} rows were judged but {copied} were copied, so the publication was undone. "
-            f"Look for a volatile expression in {feed.landing.label}, or a trigger on {feed.published.label}."
+def summaries(plan: Plan, publication_id: int) -> dict[str | None, Publication]:
+    """Say what the plan did for each of its batches."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for partition, entry in plan.writes.items():
+        counts[partition.batch_id, "partitions_written"] += 1
+        counts[partition.batch_id, "rows_written"] += entry.contents.row_count
+    counts.update((partition.batch_id, "partitions_kept") for partition in plan.kept)
+    removed: dict[str | None, dict[tuple[str, str], Removed]] = {batch_id: {} for batch_id in plan.batches}
+    for partition, cause, rows, by_batch in plan.removals.values():
+        counts[partition.batch_id, "partitions_withdrawn"] += cause != "corrected"
+        counts[str(by_batch), "rows_removed"] += rows
+        so_far = removed[by_batch].get((partition.batch_id, cause))
+        removed[by_batch][partition.batch_id, cause] = Removed(
+            batch_id=partition.batch_id,
+            cause=cause,
+            partitions=1 + (so_far.partitions if so_far else 0),
+            rows=rows + (so_far.rows if so_far else 0),
         )
+    names = ("partitions_written", "partitions_withdrawn", "partitions_kept", "rows_written", "rows_removed")
+    return {
+        batch_id: Publication(
+            publication_id=publication_id,
+            whole=whole,
+            removed=list(removed[batch_id].values()),
+            **{name: counts[batch_id, name] for name in names},
+        )
+        for batch_id, whole in plan.batches.items()
+    }
+
+
+def _start(db: Database, change: Change) -> int:
+    tables, plan = change.tables, change.plan
+    fingerprinted = plan.batches or plan.found
+    publication_id: int | None = db.value(
+        "gate/start_publication",
+        feed=tables.feed.name,
+        gate_run_id=change.gate_run_id,
+        batch_ids={*plan.batches, *(partition.batch_id for partition in plan.writes)},
+        whole_batch_ids=[batch_id for batch_id, whole in plan.batches.items() if whole],
+        by_partition=tables.feed.settings.publish == "partition",
+        columns=[asdict(column) for column in tables.inputs.columns] if fingerprinted else [],
+        after=max([tables.published.last_publication_id() or 0, *(e.publication_id or 0 for e in plan.found.values())]),
+    )
+    if publication_id is None:
+        raise NotClearedError("A waiver ended between judgement and publication, so nothing was published.")
+    return publication_id
+
+
+def _record(db: Database, change: Change, publication_id: int) -> None:
+    plan, feed = change.plan, change.tables.feed
+    entries = {"written": plan.writes, "confirmed": plan.confirmed, "found": plan.found}
+    db.execute(
+        "gate/record_publication",
+        feed=feed.name,
+        gate_run_id=change.gate_run_id,
+        publication_id=publication_id,
+        exclusive=feed.settings.overlap != "append",
+        batches=plan.batches,
+        entries=[_as_row(entry) | {"how": how} for how, listed in entries.items() for entry in listed.values()],
+        removals=[one.partition._asdict() | {"cause": one.cause, "rows": one.rows} for one in plan.removals.values()],
+        kept=[partition._asdict() for partition in plan.kept],
+    )
+
+
+def _as_row(entry: Entry) -> Row:
+    row = entry._asdict()
+    return {**row.pop("partition")._asdict(), **row.pop("contents")._asdict(), **row}

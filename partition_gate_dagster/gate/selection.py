@@ -1,14 +1,17 @@
 """Which batches a gate run judges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import TypeVar
 
 from partition_gate_dagster.durations import format_duration
+from partition_gate_dagster.gate.context import Context
+from partition_gate_dagster.ledger.catalog import Column, as_now_named
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed
-from partition_gate_dagster.warehouses.postgres.inputs import Controls, Inputs, Landing
+from partition_gate_dagster.project.row_tests import row_tests
+from partition_gate_dagster.warehouses.interface import FeedTables, Inputs
 
 MAX_BATCH_BYTES = 1000
 
@@ -42,138 +45,174 @@ class SurveyedBatch:
     judged_at: datetime | None
     digests: str
     declared_at: datetime | None
-    # Its manifest or completions changed, or an authorization or a waiver began or ended.
+    # Its manifest or completions changed, or someone has authorized, waived or withdrawn since.
     changed: bool
     settled: bool
     fell_due: bool
-    surveyed_at: datetime
+    # Neither declared nor landed any more.
+    gone: bool
+
+
+def select(context: Context) -> Selection:
+    db, tables, request = context.session.db, context.tables, context.request
+    # A table that does not fit the settings is named now, whatever is selected.
+    tables.inputs.landed([])
+    tables.inputs.declared([])
+    if request.adoption:
+        selected = _history_to_adopt(db, tables, request.adoption.adopted_to)
+    elif request.command == "sweep":
+        selected = Selection(_less_unchanged_refusals(context, _changed_since_publication(db, tables, request.days)))
+    elif request.dates:
+        dated = batches_between(db, tables.inputs, *request.dates)
+        # Nothing declared and nothing landed is a finding, not a success.
+        alarms = [] if dated else ["no batch is declared or has landed from {} to {}".format(*request.dates)]
+        selected = Selection(sorted({*request.batch_ids, *dated}), alarms)
+    elif request.batch_ids:
+        selected = Selection(sorted(set(request.batch_ids)))
+    else:
+        selected = _open_batches(context)
+    if context.partly_blind and not selected.batch_ids:
+        selected = replace(selected, alarms=selected.alarms or ["row security may hide a batch"])
+    return selected.within_limits()
 
 
 def survey(
-    db: Database, feed: Feed, controls: Controls, landed_batch_ids: list[str], readable: list[str] | None = None
+    db: Database, feed: Feed, inputs: Inputs, landed_batch_ids: list[str], readable: list[str] | None = None
 ) -> list[SurveyedBatch]:
     """Compare the control tables with the ledger. State is compared, not times, so a late commit is seen."""
-    with db.snapshot(controls.relations, feed.settings.timezone):
+    with inputs.reading(landing=False):
         rows = db.rows(
             "gate/survey",
             feed=feed.name,
-            declared=controls.declared(readable),
-            completed=controls.completed(readable),
+            declared=inputs.declared(readable),
+            completed=inputs.completed(readable),
             landed_batch_ids=landed_batch_ids,
         )
     return [SurveyedBatch(**row) for row in rows]
 
 
-def overdue_manifest(feed: Feed, batches: list[SurveyedBatch]) -> str | None:
+def overdue_manifest(db: Database, feed: Feed, batches: list[SurveyedBatch]) -> str | None:
     """Say so if `due_every` has passed with no new batch."""
-    due_every = feed.settings.due_every
-    if due_every is None:
+    if feed.settings.due_every is None:
         return None
     newest = max((batch.declared_at for batch in batches if batch.declared_at), default=None)
-    expected = f"one is due every {format_duration(due_every)}"
-    if newest is None:
-        return f"no batch is declared, and {expected}"
-    if batches[0].surveyed_at - newest > due_every:
-        return f"no new batch since {newest:%Y-%m-%d %H:%M %z}, and {expected}"
-    return None
+    with db.snapshot([], feed.settings.timezone):
+        overdue = db.value("gate/is_overdue", settings=feed.settings, declared_at=newest or "-infinity")
+    what = f"no new batch since {newest:%Y-%m-%d %H:%M %z}" if newest else "no batch is declared"
+    return f"{what}, and one is due every {format_duration(feed.settings.due_every)}" if overdue else None
 
 
-def open_batches(db: Database, feed: Feed, inputs: Inputs) -> Selection:
-    """Select every batch that is not yet published or superseded, or that has changed since."""
-    landed = _landed_batches(db, feed, inputs.landing)
-    named = [batch_id for batch_id in landed if batch_id is not None]
-    batches, unreadable = _of_readable(db, feed, inputs, lambda ids: survey(db, feed, inputs.controls, named, ids))
-    unbatched = f"some rows of {feed.landing.label} name no batch" if None in landed else None
-    return Selection(
-        sorted({*unreadable, *(batch.batch_id for batch in batches if batch.changed or not batch.settled)}),
-        [alarm for alarm in (overdue_manifest(feed, batches), unbatched) if alarm],
-        present=[*unreadable, *(batch.batch_id for batch in batches)],
-    )
+def batches_between(db: Database, inputs: Inputs, first: date, last: date) -> list[str]:
+    def find(readable: list[str] | None) -> list[str]:
+        with inputs.reading():
+            queries = {"declared": inputs.declared(readable), "landed": inputs.landed(readable)}
+            return db.column("gate/batches_between", **queries, first=first, last=last)
 
-
-def batches_between(db: Database, feed: Feed, inputs: Inputs, first: date, last: date) -> list[str]:
-    def select(readable: list[str] | None) -> list[str]:
-        with db.snapshot(inputs.relations, feed.settings.timezone):
-            return db.column("gate/batches_between", **inputs.queries(readable), first=first, last=last)
-
-    dated, unreadable = _of_readable(db, feed, inputs, select)
+    dated, unreadable = _of_readable(db, inputs, find)
     return dated + unreadable
 
 
-def changed_since_publication(db: Database, feed: Feed, inputs: Inputs, days: int | None) -> list[str]:
-    """Select the published batches whose landing rows have changed, by fingerprint and with no watermark."""
-    landing = inputs.landing
-    with db.snapshot([], feed.settings.timezone):
+def unreadable_batches(inputs: Inputs, batch_ids: list[str]) -> list[str]:
+    """Find, by halving, the batches that hold a value which the feed's expressions cannot read."""
+    if inputs.can_read(batch_ids):
+        return []
+    if len(batch_ids) <= 1:
+        return batch_ids
+    half = len(batch_ids) // 2
+    return unreadable_batches(inputs, batch_ids[:half]) + unreadable_batches(inputs, batch_ids[half:])
+
+
+def _open_batches(context: Context) -> Selection:
+    """Select every batch that is not yet published or superseded, or that has changed since."""
+    db, feed, inputs = context.session.db, context.tables.feed, context.tables.inputs
+    db.execute("ledger/mark_surveyed", feed=feed.name)
+    landed = inputs.landed_batches()
+    named = [batch_id for batch_id in landed if batch_id is not None]
+    batches, unreadable = _of_readable(db, inputs, lambda readable: survey(db, feed, inputs, named, readable))
+    unbatched = f"some rows of {feed.landing.label} name no batch" if None in landed else None
+    changed = [batch.batch_id for batch in batches if batch.changed]
+    unsettled = [batch.batch_id for batch in batches if not batch.changed and not batch.settled]
+    return Selection(
+        sorted({*unreadable, *changed, *_less_unchanged_refusals(context, unsettled)}),
+        [alarm for alarm in (overdue_manifest(db, feed, batches), unbatched) if alarm],
+        present=[*unreadable, *(batch.batch_id for batch in batches if not batch.gone)],
+    )
+
+
+def _changed_since_publication(db: Database, tables: FeedTables, days: int | None) -> list[str]:
+    """Select the published batches that no longer stand whole, or whose landing rows have changed."""
+    with db.snapshot([], tables.feed.settings.timezone):
+        groups = db.rows("gate/published_batches", feed=tables.feed.name, days=days)
+    changed: list[str] = []
+    for group in groups:
         # A fingerprint is compared over the columns that it covered, or a new column would change all history.
-        groups = db.rows("gate/published_batches", feed=feed.name, days=days)
-
-    def select(readable: list[str] | None) -> list[str]:
-        changed: list[str] = []
-        with db.snapshot([landing.relation], feed.settings.timezone):
-            for group in groups:
-                batch_ids = group["batch_ids"] if readable is None else set(readable) & set(group["batch_ids"])
-                changed += db.column(
-                    "gate/changed_since_publication",
-                    feed=feed.name,
-                    batch_ids=batch_ids,
-                    landed=landing.landed(batch_ids, [column["name"] for column in group["columns"]]),
-                    replaces=feed.settings.overlap == "replace",
-                )
-        return changed
-
-    changed, unreadable = _of_readable(db, feed, inputs, select)
-    return changed + [batch_id for batch_id in unreadable if any(batch_id in group["batch_ids"] for group in groups)]
+        covered = as_now_named([Column(**column) for column in group["columns"] or ()], tables.inputs.columns)
+        changed += _with_other_rows(db, tables, group["batch_ids"], covered) if covered else group["batch_ids"]
+    return sorted(changed)
 
 
-def history_to_adopt(db: Database, feed: Feed, landing: Landing, last: date) -> dict[str, str | None]:
-    """Map each batch that is still to be adopted up to the date to why it cannot be, or to None."""
-    with db.snapshot([landing.relation], feed.settings.timezone):
+def _with_other_rows(db: Database, tables: FeedTables, batch_ids: Collection[str], covered: list[Column]) -> list[str]:
+    """Return those whose landing rows are not the ones last judged, by fingerprint and with no watermark."""
+    feed, inputs = tables.feed, tables.inputs
+
+    def find(readable: list[str] | None) -> list[str]:
+        among = set(batch_ids) if readable is None else set(batch_ids) & set(readable)
+        with inputs.reading():
+            landed = inputs.landed(among, covered)
+            return db.column(
+                "gate/changed_rows", feed=feed.name, settings=feed.settings, batch_ids=among, landed=landed
+            )
+
+    changed, unreadable = _of_readable(db, inputs, find)
+    return changed + sorted(set(unreadable) & set(batch_ids))
+
+
+def _less_unchanged_refusals(context: Context, batch_ids: list[str]) -> list[str]:
+    """A schedule does not judge a refusal again if nothing has happened that could change it."""
+    db, tables, feed = context.session.db, context.tables, context.tables.feed
+    if not context.request.automatic or not batch_ids or context.obstacles:
+        return batch_ids
+    tests = row_tests(context.session.project.graph, feed)
+    if not tables.inputs.can_read(batch_ids):
+        return batch_ids
+    with tables.inputs.reading(landing=False):
+        resting = db.column(
+            "gate/resting_refusals",
+            feed=feed.name,
+            settings=feed.settings,
+            batch_ids=batch_ids,
+            declared=tables.inputs.declared(batch_ids),
+            completed=tables.inputs.completed(batch_ids),
+            gate_sql_revision=context.gate_sql_revision,
+            thresholds=[limit for limit in feed.thresholds.values() if limit is not None],
+            tests_read_other_tables=any(len(test.depends_on.nodes) > 1 for test in tests),
+        )
+    moved = _with_other_rows(db, tables, resting, tables.inputs.columns) if resting else []
+    return sorted(set(batch_ids) - set(resting) | set(moved))
+
+
+def _history_to_adopt(db: Database, tables: FeedTables, last: date) -> Selection:
+    with tables.inputs.reading():
         rows = db.rows(
             "gate/history_to_adopt",
-            feed=feed.name,
-            landed=landing.landed(None),
+            feed=tables.feed.name,
+            landed=tables.inputs.landed(),
             last=last,
-            exclusive=feed.settings.overlap != "append",
+            exclusive=tables.feed.settings.overlap != "append",
         )
-    return {"(no batch)" if row["batch_id"] is None else row["batch_id"]: row["left_because"] for row in rows}
+    left_out = {row["batch_id"]: row["left_because"] for row in rows if row["left_because"]}
+    return Selection([row["batch_id"] for row in rows if not row["left_because"]], left_out=left_out)
 
 
-def unreadable_batches(db: Database, feed: Feed, inputs: Inputs, batch_ids: list[str]) -> list[str]:
-    """Find, by halving, the batches that hold a value which the feed's expressions cannot read."""
+def _of_readable(db: Database, inputs: Inputs, find: Callable[[list[str] | None], _Found]) -> tuple[_Found, list[str]]:
+    """Look among all batches; or, if a value cannot be read, among the others, and name those that hold one."""
     try:
-        with db.snapshot(inputs.relations, feed.settings.timezone):
-            db.execute("warehouses/postgres/read_through", **inputs.queries(batch_ids))
-    except WarehouseError as error:
-        if not error.is_bad_value:
-            return []
-        if len(batch_ids) <= 1:
-            return batch_ids
-        half = len(batch_ids) // 2
-        return [
-            bad for part in (batch_ids[:half], batch_ids[half:]) for bad in unreadable_batches(db, feed, inputs, part)
-        ]
-    return []
-
-
-def _of_readable(
-    db: Database, feed: Feed, inputs: Inputs, select: Callable[[list[str] | None], _Found]
-) -> tuple[_Found, list[str]]:
-    """Select among all batches; or, if a value cannot be read, among the others, and name those that hold one."""
-    try:
-        return select(None), []
+        return find(None), []
     except WarehouseError as error:
         if not error.is_bad_value:
             raise
-    with db.snapshot(inputs.relations, feed.settings.timezone):
-        batch_ids = db.column("gate/all_batches", **inputs.queries(None))
-    unreadable = unreadable_batches(db, feed, inputs, batch_ids)
-    return select(sorted(set(batch_ids) - set(unreadable))), unreadable
-
-
-def _landed_batches(db: Database, feed: Feed, landing: Landing) -> list[str | None]:
-    column = landing.batch.column
-    indexed = column is not None and db.value(
-        "warehouses/postgres/leads_an_index", relation=landing.relation.text, column=column
-    )
-    with db.snapshot([landing.relation], feed.settings.timezone):
-        return db.column("gate/landed_batches", relation=landing.relation, batch=landing.batch.sql, indexed=indexed)
+    with inputs.reading(landing=False):
+        declared = db.column("select distinct batch_id from ({{ lines }}) as declared", lines=inputs.declared())
+    batch_ids = sorted({batch_id for batch_id in (*declared, *inputs.landed_batches()) if batch_id is not None})
+    unreadable = unreadable_batches(inputs, batch_ids)
+    return find(sorted(set(batch_ids) - set(unreadable))), unreadable

@@ -17,6 +17,7 @@ Row = dict[str, Any]
 
 # How long the gate keeps giving way to a loader or a reader before it gives up.
 PATIENCE_SECONDS = 300
+_COMMIT = "commit; reset lock_timeout"
 
 
 class WarehouseError(GateError):
@@ -33,7 +34,7 @@ class WarehouseError(GateError):
 
 
 class Database:
-    """A session in autocommit mode. `name` is a file under `sql/`, and `values` are its template's."""
+    """A session in autocommit mode. `name` names a template, and `values` are its template's."""
 
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
@@ -80,10 +81,14 @@ class Database:
             return cursor.rowcount
 
     def rows(self, name: str, /, **values: object) -> list[Row]:
+        return list(self.stream(name, **values))
+
+    def stream(self, name: str, /, **values: object) -> Iterator[Row]:
+        """Give the rows one at a time. Of two columns with one name, the later counts."""
         with self._cursor() as cursor:
             cursor.execute(self.render(name, **values))
             columns = [column.name for column in cursor.description or ()]
-            return [dict(zip(columns, row, strict=True)) for row in cursor]
+            yield from (dict(zip(columns, row, strict=True)) for row in cursor)
 
     def column(self, name: str, /, **values: object) -> list[Any]:
         with self._cursor() as cursor:
@@ -100,39 +105,43 @@ class Database:
             cursor.copy_expert(self.render(name, **values), stream)
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
-        self.execute("ledger/begin")
+    def transaction(self, begin: str = "begin transaction", /, **values: object) -> Iterator[None]:
         with self._finishing():
+            self.execute(begin, **values)
             yield
 
     @contextmanager
-    def snapshot(
-        self, relations: Sequence[Sql], timezone: str = "UTC", *, writing: Sql | None = None
-    ) -> Iterator[None]:
-        """Open a transaction that sees one state of the relations, and in which nobody can truncate or swap them.
-
-        `writing` is a table that it will change, and so must also wait for.
-        """
-        lockable = self.column("ledger/lockable_relations", relations=relations)
-        self._begin_giving_way(
-            "ledger/begin_snapshot",
-            relations=[Sql(name) for name in lockable],
-            writing=writing,
-            settings=render("ledger/measuring_settings", timezone=timezone),
-        )
+    def snapshot(self, relations: Sequence[Sql], timezone: str = "UTC") -> Iterator[None]:
+        self.begin_snapshot(relations, timezone)
         with self._finishing():
             yield
+
+    def begin_snapshot(self, relations: Sequence[Sql], timezone: str = "UTC") -> None:
+        """Open a transaction that sees one state of the relations, and in which nobody can truncate or swap them."""
+        found = self.rows("ledger/lockable_relations", relations=relations) if relations else []
+        self._begin_giving_way(
+            "ledger/begin_snapshot",
+            relations=[Sql(row["name"]) for row in found],
+            lockable=[Sql(row["name"]) for row in found if row["lockable"]],
+            timezone=timezone,
+            patience=f"{PATIENCE_SECONDS}s",
+        )
 
     def alter(self, name: str, /, **values: object) -> None:
         """Run DDL in a transaction of its own, without making readers queue behind it."""
         self._begin_giving_way("ledger/begin_alter", statements=self.render(name, **values))
-        self.execute("ledger/commit")
+        self.execute(_COMMIT)
+
+    def cancel(self) -> None:
+        """Interrupt the statement that another thread is running."""
+        with suppress(psycopg2.Error):
+            self._connection.cancel()
 
     def keep_alive(self) -> None:
         """Show the server that this process still runs. Safe to call from another thread."""
         with self._in_use, suppress(WarehouseError):
             if self._connection.get_transaction_status() == extensions.TRANSACTION_STATUS_IDLE:
-                self.execute("ledger/ping")
+                self.execute("select 1")
 
     def _begin_giving_way(self, name: str, **values: object) -> None:
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -159,11 +168,11 @@ class Database:
         except BaseException:
             self._roll_back()
             raise
-        self.execute("ledger/commit")
+        self.execute(_COMMIT)
 
     def _roll_back(self) -> None:
         with suppress(WarehouseError):
-            self.execute("ledger/roll_back")
+            self.execute("rollback; reset lock_timeout")
 
     @contextmanager
     def _cursor(self) -> Iterator[extensions.cursor]:

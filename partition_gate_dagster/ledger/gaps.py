@@ -27,9 +27,9 @@ class Gap:
 
     @property
     def loadable(self) -> bool:
-        """A loader cannot mend a manifest, and has nothing to go by without one."""
+        """A loader cannot mend a manifest, and has nothing to go by without one. Nor is another feed's gap its own."""
         named = None not in (self.batch_id, self.tenant_id, self.business_date)
-        return named and self.final_decision in ("RECOVER", "HOLD")
+        return named and self.final_decision in ("RECOVER", "HOLD") and self.reasons != ["DELIVERY_INCOMPLETE"]
 
 
 def gaps_of(db: Database, feed: str, settings: dict[str, Any]) -> list[Gap]:

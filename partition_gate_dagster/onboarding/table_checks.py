@@ -11,8 +11,8 @@ from partition_gate_dagster.onboarding.templates import as_yaml
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql, identifier
 from partition_gate_dagster.text import counted
+from partition_gate_dagster.warehouses.open_tables import tables_of
 from partition_gate_dagster.warehouses.postgres.inputs import Controls, Landing, inspect_controls, inspect_landing
-from partition_gate_dagster.warehouses.postgres.published_table import column_conflicts
 
 # Dagster lists every key to launch a backfill, and past this many the wait is felt.
 MOST_DAGSTER_KEYS = 500_000
@@ -57,7 +57,7 @@ def check_tables(db: Database, feed: Feed) -> Iterator[Check]:
 
 
 def _types(db: Database, feed: Feed, landing: Landing, controls: Controls) -> Check:
-    if conflicts := column_conflicts(db, feed, landing):
+    if conflicts := tables_of(db, feed).published.column_conflicts():
         return failed("columns", GateError(conflicts[0]))
     try:
         with db.snapshot([landing.relation, *controls.relations], feed.settings.timezone):

@@ -5,21 +5,23 @@ import re
 import sys
 from collections.abc import Callable, Collection
 from contextlib import redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 from partition_gate_dagster.errors import GateError, UsageError
-from partition_gate_dagster.evidence.records import Report
+from partition_gate_dagster.evidence.records import Decision, Report
 from partition_gate_dagster.gate.control_models import build_control_models
 from partition_gate_dagster.gate.request import Progress, Request
-from partition_gate_dagster.gate.runner import feed_session, run_gate
+from partition_gate_dagster.gate.runner import run_gate, run_in_session
+from partition_gate_dagster.gate.session import feed_session, open_session
 from partition_gate_dagster.ledger.gaps import Gap, gaps_of
+from partition_gate_dagster.ledger.locks import advisory_lock
 from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.ledger.partition_status import Partition
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouses.postgres.inputs import inspect_controls, inspect_landing
 
 Wanted = Callable[[Gap], bool]
 
@@ -66,15 +68,43 @@ def load_failing(project: Project, feed: Feed, wanted: Wanted, progress: Progres
     """Call the feed's loader, if it has one, for the wanted partitions that fail now."""
     if feed.settings.loader is None:
         return
-    batch_ids = _batches(open_gaps(project, feed, wanted))
-    if not batch_ids:
+    if not open_gaps(project, feed, wanted):
         return
     loader = _import_loader(project, feed, feed.settings.loader)
-    # The ledger may be behind, and a tenant that has delivered since must not be loaded twice.
-    run_gate(project, feed, Request(batch_ids=batch_ids, audit_only=True), progress)
-    gaps = [gap for gap in open_gaps(project, feed, wanted) if gap.loadable]
-    if not gaps:
-        return
+    # A lock of its own, because a loader may itself call the gate. A second recovery then finds the rows there.
+    waiting = partial(progress, f"Waiting for another recovery of {feed.name}")
+    with connect(project) as db, advisory_lock(db, f"recovery {feed.name}", waiting):
+        if gaps := _still_failing(project, feed, wanted, progress):
+            _load(project, feed, loader, gaps, progress)
+
+
+def _still_failing(project: Project, feed: Feed, wanted: Wanted, progress: Progress) -> list[Gap]:
+    """The ledger may be behind, and a tenant that has delivered since must not be loaded twice."""
+    batch_ids = _batches(open_gaps(project, feed, wanted))
+    if not batch_ids:
+        return []
+    with open_session(project, [feed], progress) as session:
+        audit = run_in_session(session, Request(batch_ids=batch_ids, audit_only=True))
+    # An audit changes nothing that the ledger says of a published batch, so its own findings are asked too.
+    failing = {
+        (batch.batch_id, finding.tenant_id, finding.business_date): finding
+        for batch in audit.batches
+        if batch.final_decision in (Decision.RECOVER, Decision.HOLD)
+        for finding in batch.open_findings
+    }
+    naming = {batch_id for batch_id, tenant, _ in failing if tenant is not None}
+    gaps = []
+    for gap in open_gaps(project, feed, wanted):
+        if own := failing.get((gap.batch_id, gap.tenant_id, str(gap.business_date))):
+            gaps.append(
+                replace(gap, expected_row_count=own.expected_row_count, observed_row_count=own.observed_row_count)
+            )
+        elif (gap.batch_id, None, None) in failing and gap.batch_id not in naming:
+            gaps.append(gap)
+    return [gap for gap in gaps if gap.loadable]
+
+
+def _load(project: Project, feed: Feed, loader: Any, gaps: list[Gap], progress: Progress) -> None:
     progress(f"Loading {counted(len(gaps), 'partition')} with {feed.settings.loader}")
     try:
         # Stdout is the report's.
@@ -91,15 +121,15 @@ def load_failing(project: Project, feed: Feed, wanted: Wanted, progress: Progres
 
 def batches_of(project: Project, feed: Feed, partitions: Collection[Partition]) -> tuple[str, ...]:
     """Find the batches that declare these partitions, or, for one that nobody declares, that have rows in it."""
-    with feed_session(project, feed) as db:
+    with open_session(project, [feed]) as session:
+        db, inputs = session.db, session.feeds[0].inputs
         build_control_models(project, feed, db)
         days = [partition.business_date for partition in partitions]
         span = {"tenants": {partition.tenant_id for partition in partitions}, "first": min(days), "last": max(days)}
-        controls, landing = inspect_controls(db, feed), inspect_landing(db, feed)
-        with db.snapshot([landing.relation, *controls.relations], feed.settings.timezone):
-            rows = db.rows("operations/batches_of_partitions", source=controls.declared(), **span)
+        with inputs.reading():
+            rows = db.rows("operations/batches_of_partitions", source=inputs.declared(), **span)
             if set(partitions) - {Partition(row["tenant_id"], row["business_date"]) for row in rows}:
-                rows += db.rows("operations/batches_of_partitions", source=landing.landed(None), **span)
+                rows += db.rows("operations/batches_of_partitions", source=inputs.landed(), **span)
     return tuple(sorted({row["batch_id"] for row in rows if (row["tenant_id"], row["business_date"]) in partitions}))
 
 

@@ -17,6 +17,7 @@ from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.project.row_tests import row_tests
 from partition_gate_dagster.version import __version__
 
+_RULES = Path(__file__).parents[1] / "gate" / "rules"
 _TEST_CONFIG = ("severity", "where", "limit", "fail_calc", "warn_if", "error_if")
 
 
@@ -34,6 +35,7 @@ def rules_of(project: Project, feed: Feed) -> dict[str, dict[str, Any]]:
     # Where bundles go may differ between deployments of the same approved rules.
     del settings["evidence"]
     package = dbt_package.file_digests(dbt_package.installed_at(project.directory))
+    package |= {f"rules/{path.name}": digest(path.read_text()) for path in sorted(_RULES.glob("*.sql"))}
     models = [graph.nodes[name] for name in sorted(ancestors(graph, feed.census.unique_id)) if name in graph.nodes]
     tests = row_tests(graph, feed)
     code = str([[_code(graph, node), _test_arguments(node)] for node in (*models, *tests)])

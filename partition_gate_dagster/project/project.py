@@ -51,6 +51,19 @@ class Project:
             )
         return self.feeds[choose_feed(name, self.feeds)]
 
+    def delivery_of(self, feed: Feed) -> list[Feed]:
+        """Return the feed, and then the others that publish a batch together with it."""
+        name = feed.settings.delivery
+        others = [other for other in self.feeds.values() if name and other.settings.delivery == name]
+        others = [other for other in others if other.name != feed.name]
+        for other in others:
+            if other.settings.publish != feed.settings.publish:
+                raise UsageError(
+                    f"{feed.file}: feeds `{feed.name}` and `{other.name}` are one delivery, `{name}`, "
+                    "so they need the same `publish`."
+                )
+        return [feed, *others]
+
 
 def choose_feed(name: str | None, feeds: Collection[str]) -> str:
     if name is None and len(feeds) == 1:

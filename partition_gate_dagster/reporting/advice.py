@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from partition_gate_dagster.evidence.records import Decision
+from partition_gate_dagster.evidence.records import Decision, role_to_act
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.incidents import Incident
 
@@ -22,8 +22,8 @@ class Step(NamedTuple):
     arguments: list[str]
 
 
-def who_must_act(decision: Decision, owners: Mapping[str, Sequence[str]]) -> str:
-    role = str(decision.must_act)
+def who_must_act(decision: Decision, reasons: Collection[str], owners: Mapping[str, Sequence[str]]) -> str:
+    role = str(role_to_act(decision, reasons))
     return f"the {role}" + (f" ({', '.join(owners[role])})" if owners.get(role) else "")
 
 
@@ -33,6 +33,8 @@ def next_steps(
     """Advise on one batch. With `several`, it is the first of those with this decision."""
     batch = ["--batch", batch_id] if batch_id is not None else []
     again = ["run"] if several else ["run", *batch]
+    if decision is Decision.RECOVER and set(reasons) == {"DELIVERY_INCOMPLETE"}:
+        return [Step("Have the other table of its delivery mended, then:", again)]
     if decision is Decision.RECOVER:
         return [
             Step("List what to ask for:", ["missing", *again[1:]]),
@@ -50,6 +52,10 @@ def next_steps(
         authorize = ["authorize", *batch, "--revision", revision or "REVISION", *_SIGNED]
         steps.append(Step("If the manifest is right as it stands, first:", authorize))
     return steps
+
+
+def reasons_for(decision: Decision, incidents: Sequence[Incident]) -> set[str]:
+    return {reason for incident in incidents if incident.decision is decision for reason in incident.reasons}
 
 
 def steps_by_decision(incidents: Sequence[Incident], feed: RecordedFeed) -> dict[Decision, list[Step]]:

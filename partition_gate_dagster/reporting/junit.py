@@ -13,14 +13,19 @@ _MOST_FINDINGS = 200
 def junit(report: Report) -> str:
     # Jenkins fails a build whose reports hold no test case, and its older versions do not count a skipped one.
     idle = Element("testcase", classname="partition-gate", name="nothing to judge")
-    return _document([_case(batch) for batch in report.batches] or [idle])
+    unjudged = [_unfinished(feed, why) for feed, why in report.errors.items()]
+    return _document([*map(_case, report.batches), *unjudged] or [idle])
 
 
 def unfinished(why: str) -> str:
     """Return the document of a run that decided nothing, which must not look like a pass."""
-    case = Element("testcase", classname="partition-gate", name="run")
+    return _document([_unfinished("partition-gate", why)])
+
+
+def _unfinished(subject: str, why: str) -> Element:
+    case = Element("testcase", classname=subject, name="run")
     SubElement(case, "error", message=printable(why))
-    return _document([case])
+    return case
 
 
 def _case(batch: BatchReport) -> Element:

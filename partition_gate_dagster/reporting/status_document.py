@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from partition_gate_dagster.evidence.records import role_to_act
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.advice import steps_by_decision
@@ -32,4 +33,7 @@ def status_document(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str,
 
 def _incident(incident: Incident, feed: RecordedFeed) -> dict[str, Any]:
     steps = steps_by_decision([incident], feed)[incident.decision]
-    return asdict(incident) | {"must_act": incident.decision.must_act, "next_steps": [s._asdict() for s in steps]}
+    return asdict(incident) | {
+        "must_act": role_to_act(incident.decision, incident.reasons),
+        "next_steps": [s._asdict() for s in steps],
+    }

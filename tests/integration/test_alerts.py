@@ -8,7 +8,7 @@ import pytest
 from partition_gate_dagster.alerts import send_alerts
 from partition_gate_dagster.alerts.retries import MOST_ATTEMPTS
 from partition_gate_dagster.gate.request import Request
-from partition_gate_dagster.gate.runner import feed_session
+from partition_gate_dagster.gate.session import feed_session
 from partition_gate_dagster.project.project import Project
 from tests.support.inboxes import webhooks
 from tests.support.lab import BATCH, SIGNED

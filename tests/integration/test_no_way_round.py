@@ -2,10 +2,11 @@
 
 import pytest
 
-from partition_gate_dagster.gate.publication import publish
-from partition_gate_dagster.gate.runner import feed_session
+from partition_gate_dagster.gate.plan import Contents, Entry, Plan
+from partition_gate_dagster.gate.publication import Change, NotClearedError, publish
+from partition_gate_dagster.gate.session import open_session
+from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.project.project import Project
-from partition_gate_dagster.warehouses.postgres.inputs import inspect_inputs
 from tests.support.lab import BATCH
 
 
@@ -81,11 +82,11 @@ def test_lenient_test_settings_do_not_soften_a_verdict(lab):
     ("file", "old", "new"),
     [
         ("models/partition_gate/published_batch.sql", "'partition_gate_published'", "'table'"),
-        ("vendor/partition_gate/macros/rules/completeness.sql", "owes_rows and observed_row_count = 0", "false"),
+        ("vendor/partition_gate/macros/census/census.sql", "count(*) as observed_row_count", "2 as observed_row_count"),
     ],
-    ids=["model", "rule"],
+    ids=["model", "census"],
 )
-def test_an_edited_model_or_rule_is_refused(lab, file, old, new):
+def test_an_edited_model_or_census_is_refused(lab, file, old, new):
     lab.write(file, (lab.directory / file).read_text().replace(old, new))
     lab.deliver(but=["tenant_c"])
     done = lab.cli("run")
@@ -102,10 +103,13 @@ def test_the_publishing_transaction_refuses_a_refusal_an_audit_and_a_pass_since_
     feed = project.feed()
 
     def publishes(batch):
-        with feed_session(project, feed) as db:
-            return bool(
-                publish(db, feed, inspect_inputs(db, feed), batch["gate_run_id"], [batch["batch_id"]]).published
-            )
+        partition = BatchPartition(batch["batch_id"], "tenant_zero", "2026-09-22")
+        plan = Plan({batch["batch_id"]: True}, {partition: Entry(partition, "published", Contents(0, 0))})
+        with open_session(project, [feed]) as session:
+            try:
+                return bool(publish(session.db, [Change(session.feeds[0], plan, batch["gate_run_id"])]))
+            except NotClearedError:
+                return False
 
     assert not publishes(refusal)
     assert not publishes(audit)

@@ -5,7 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from partition_gate_dagster.gate.runner import ATTEMPTS
+from partition_gate_dagster.gate.request import Request
+from partition_gate_dagster.gate.runner import run_gate
+from partition_gate_dagster.project.project import Project
 from tests.support.lab import BATCH, DAY, SIGNED, reasons
 from tests.support.programs import eventually
 
@@ -103,50 +105,29 @@ def test_a_new_revision_withdraws_the_partitions_that_it_dropped(lab):
     assert (lab.published(), lab.states()) == (lab.landed(), {"tenant_a": "published"})
 
 
-MEANWHILE = {
-    "a row goes": ("delete from source_events where record_id = %(batch)s || '/tenant_a/1'", "RECOVER"),
-    "a tenant goes": ("delete from source_events where batch_id = %(batch)s and tenant_id = 'tenant_a'", "RECOVER"),
-    "a tenant comes": ("insert into source_events values ('x', 'x', %(day)s, %(batch)s, 1, now())", "RECOVER"),
-    "a key repeats": ("update source_events set record_id = 'same' where batch_id = %(batch)s", "RECOVER"),
-    "a value is corrected": ("update source_events set amount = -amount where batch_id = %(batch)s", "PUBLISH"),
-    "more is owed": ("insert into expected_partitions values (%(batch)s, 'x', %(day)s, 1, false, 'r1')", "RECOVER"),
-    "a line names no batch": (
-        "insert into expected_partitions values (null, 'x', %(day)s, 1, false, 'r1')",
-        "REJECT_MANIFEST",
-    ),
-    "the producer recants": (
-        "update delivery_completion set producer_complete = false where batch_id = %(batch)s",
-        "RECOVER",
-    ),
-    "nothing": ("select 1", "PUBLISH"),
-}
-
-
-def test_what_changes_between_judgement_and_publication_is_judged_again(lab):
-    places = [{"batch": name, "day": f"2026-01-0{day}"} for day, name in enumerate(MEANWHILE, 1)]
-    for place in places:
-        lab.deliver(place["batch"], day=place["day"])
-
-    def change():
-        with lab.connect() as connection:
-            for place in places:
-                connection.cursor().execute(MEANWHILE[place["batch"]][0], place)
-
-    report = lab.run_with(before_publishing=once(change))
-    assert {b.batch_id: b.final_decision for b in report.batches} == {name: d for name, (_, d) in MEANWHILE.items()}
-    assert [batch.batch_id for batch in report.batches if batch.gate_run_id == report.gate_run_id] == ["nothing"]
-    passed = "batch_id in ('nothing', 'a value is corrected')"
-    assert lab.sql(f"select {COLUMNS} from published_batch order by 1") == lab.sql(
-        f"select {COLUMNS} from source_events where {passed} order by 1"
+def test_what_changes_after_the_pin_is_not_seen_by_the_census_the_tests_or_the_copy(lab):
+    source = "{{ source('landing', 'source_events') }}"
+    lab.write("tests/is_small.sql", f"select * from {source} where amount > 20")
+    lab.write(
+        "tests/asks_first.sql",
+        f"{{% set landing = {source[2:-2]} %}}"
+        " select 1 where {{ run_query('select max(amount) from ' ~ landing)[0][0] if execute }} > 20",
     )
-
-
-def test_input_that_keeps_changing_ends_as_unknown(lab):
     lab.deliver()
-    report = lab.run_with(before_publishing=lambda: lab.sql("update source_events set amount = amount + 1"))
-    assert (report.exit_code, report.batches[0].final_decision, lab.published()) == (1, "UNKNOWN", [])
-    assert lab.column("select count(*) from gate_run") == [ATTEMPTS]
-    assert set(lab.states().values()) == {"held"}
+    judged = lab.sql(f"select {COLUMNS} from source_events order by 1")
+
+    def never_pause(step):
+        if not step.startswith(("Selecting", "Judging")):
+            lab.sql("update source_events set amount = amount + 100")
+            lab.sql("update delivery_completion set producer_complete = false")
+            lab.expect(tenants={step: 1})
+
+    project = Project(lab.directory)
+    report = run_gate(project, project.feed(), Request(), never_pause)
+
+    assert (report.exit_code, lab.column("select count(*) from gate_run")) == (0, [1])
+    assert lab.sql(f"select {COLUMNS} from published_batch order by 1") == judged
+    assert lab.run()["final_decision"] == "RECOVER"
 
 
 def test_a_publication_waits_for_someone_who_is_indexing_the_table(lab):

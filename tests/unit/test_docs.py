@@ -48,8 +48,12 @@ def split(line):
 
 def test_the_runbook_has_one_entry_for_each_reason_code():
     package = Path(partition_gate_dagster.__file__).parent
-    rules = [*package.glob("dbt_package/macros/rules/*.sql"), *package.glob("gate/sql/record_row_test*.sql")]
-    codes = {code for path in rules for code in re.findall(r"'([A-Z]+(?:_[A-Z]+)+|STALE)'", path.read_text())}
+    rules = [*package.glob("gate/rules/*.sql"), package / "gate/late_findings.py", package / "gate/measurement.py"]
+    codes = {
+        code
+        for path in rules
+        for code in re.findall(r"""['"]([A-Z]+(?:_[A-Z]+)+|STALE|WITHDRAWN)['"]""", path.read_text())
+    }
     assert sorted(first_cells(page("runbook.md"))) == sorted(codes)
 
 

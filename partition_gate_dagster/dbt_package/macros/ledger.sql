@@ -17,15 +17,15 @@
 {% endmacro %}
 
 
-{# What the gate run asks to have measured. It travels through the ledger, because dbt renders --vars as Jinja. #}
-{% macro plan() %}
-    {% set query %}
-        select plan::text from {{ partition_gate.ledger() }}.gate_run
-        where gate_run_id = {{ partition_gate.gate_run_id() }}
-    {% endset %}
-    {% set found = run_query(query) %}
-    {% if found | length == 0 %}
-        {{ exceptions.raise_compiler_error('The ledger has no gate run ' ~ partition_gate.gate_run_id()) }}
+{# What a gate run tells the node that is being compiled. It is in the node's config, which is never read as Jinja. #}
+{% macro gate_run() %}
+    {{ return(model.config.meta.get('partition_gate_run', {}) if execute else {}) }}
+{% endmacro %}
+
+
+{# Make this node's connection read the run's snapshot. It comes first, so that queries made in compiling do too. #}
+{% macro enter_pin() %}
+    {% if partition_gate.gate_run().pin %}
+        {% do run_query(partition_gate.gate_run().pin) %}
     {% endif %}
-    {{ return(fromjson(found[0][0])) }}
 {% endmacro %}

@@ -13,20 +13,20 @@ with standing as (
         census.gate_run_id = {{ gate_run_id }}
         and published.publication_id <= {{ publication_id }}
         and published.confirmed_by >= {{ publication_id }}
+        and published.state <> 'withdrawn'
+        and (census.batch_id, census.partition_key) not in (
+            select batch_id, partition_key from {{ ledger }}.excuse
+            where gate_run_id = {{ gate_run_id }}
+        )
         and (batch_publication.whole or census.fingerprint = published.fingerprint)
 ),
 
 held as (
     select
-        _gate_batch_id as batch_id,
-        {{ ledger }}.partition_key(_gate_tenant_id, _gate_business_date) as partition_key,
-        min(_gate_tenant_id) as tenant_id,
-        min(_gate_business_date) as business_date,
-        count(*) as row_count,
-        sum({{ row_hash }}) as fingerprint
-    from {{ published }}
-    where _gate_batch_id = any(array(select distinct batch_id from standing))
-    group by 1, 2
+        *,
+        {{ ledger }}.partition_key(tenant_id, business_date) as partition_key
+    from ({{ holdings }}) as holdings
+    where batch_id = any(array(select distinct batch_id from standing))
 )
 
 select

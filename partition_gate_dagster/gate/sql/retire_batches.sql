@@ -19,6 +19,7 @@ where
                 select max(authorization_id) from {{ ledger }}.revision_authorization
                 where revision_authorization.feed = {{ feed }} and revision_authorization.batch_id = batch.batch_id
             )
+            and owed.tenant_id not in (select tenant_id from {{ ledger }}.erasure where feed = {{ feed }})
             and not exists (
                 select
                 from {{ ledger }}.published_partition as published

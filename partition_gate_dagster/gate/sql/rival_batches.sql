@@ -1,7 +1,10 @@
 -- Sets of this run's batches that declare one partition and cannot all publish it, each in the order of its claim.
 select distinct array_agg(batch_id order by manifest_created_at, batch_id) as batch_ids
 from {{ ledger }}.census
-where gate_run_id = {{ gate_run_id }} and declared
+where gate_run_id = {{ gate_run_id }} and declared and (batch_id, partition_key) not in (
+    select batch_id, partition_key from {{ ledger }}.excuse
+    where gate_run_id = {{ gate_run_id }}
+)
 group by partition_key
 having
     count(*) > 1

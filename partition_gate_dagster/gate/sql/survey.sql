@@ -16,11 +16,33 @@ completed as (
     group by batch_id
 ),
 
-known as (
+present as (
     select batch_id from declared
     where batch_id is not null
     union
     select unnest({{ landed_batch_ids }}::text[])
+),
+
+standing as materialized (
+    select batch_id, published_whole from {{ ledger }}.batch_status
+    where feed = {{ feed }} and batch_id is not null
+),
+
+-- A published batch that was refused, or found by a mending, is looked at again even if it has gone since.
+known as (
+    select batch_id from present
+    union
+    select distinct batch_id from {{ ledger }}.published_partition
+    where feed = {{ feed }} and batch_id = any(array(
+        select batch_id from standing where not published_whole
+        union
+        select changed.batch_id
+        from {{ ledger }}.publication
+        inner join {{ ledger }}.partition_change as changed on publication.publication_id = changed.publication_id
+        where publication.feed = {{ feed }} and publication.gate_run_id is null and changed.cause = 'found'
+        except
+        select batch_id from standing where published_whole
+    ))
 ),
 
 -- Audits are left out: what only an audit has seen is still to be done.
@@ -37,30 +59,8 @@ acted_on as (
     order by judgement.batch_id asc, judgement.judgement_id desc
 ),
 
-published as (
-    select
-        batch_id,
-        gate_run_id
-    from {{ ledger }}.batch_publication
-    where
-        feed = {{ feed }} and whole and publication_id > (
-            select coalesce(max(publication_id), 0) from {{ ledger }}.publication
-            where feed = {{ feed }} and gate_run_id is null
-        )
-),
-
 ruled_on as (
-    select
-        batch_id,
-        max(moment) as ruled_at
-    from (
-        select batch_id, authorized_at as moment from {{ ledger }}.revision_authorization
-        where feed = {{ feed }} and method = 'authorize'
-        union all
-        select batch_id, case when ends_at <= now() then ends_at else waived_at end from {{ ledger }}.waiver_status
-        where feed = {{ feed }}
-    ) as rulings
-    group by batch_id
+    {% include 'gate/rulings.sql' %}
 ),
 
 compared as (
@@ -76,16 +76,15 @@ compared as (
         (coalesce(declared.digest, 0), coalesce(completed.digest, 0))
         is distinct from (batch_census.manifest_digest, batch_census.completions_digest) as inputs_changed,
         coalesce(ruled_on.ruled_at > batch_census.measured_at, false) as ruled_on_since,
-        published.batch_id is not null and newest.final_decision in ('PUBLISH', 'ADOPT') as published
+        coalesce(standing.published_whole, false) as published
     from known
     left join declared on known.batch_id = declared.batch_id
     left join completed on known.batch_id = completed.batch_id
     left join acted_on on known.batch_id = acted_on.batch_id
     left join ruled_on on known.batch_id = ruled_on.batch_id
-    left join published on acted_on.gate_run_id = published.gate_run_id and known.batch_id = published.batch_id
+    left join standing on known.batch_id = standing.batch_id
     left join {{ ledger }}.batch_census
         on acted_on.gate_run_id = batch_census.gate_run_id and known.batch_id = batch_census.batch_id
-    left join {{ ledger }}.batch_status as newest on newest.feed = {{ feed }} and known.batch_id = newest.batch_id
 ),
 
 unsettled as (
@@ -109,7 +108,7 @@ select
     compared.inputs_changed or compared.ruled_on_since as changed,
     compared.published or coalesce(unsettled.superseded, false) as settled,
     coalesce(unsettled.fell_due, false) as fell_due,
-    now() as surveyed_at
+    compared.batch_id not in (select batch_id from present) as gone
 from compared
 left join unsettled on compared.batch_id = unsettled.batch_id
 order by compared.batch_id;

@@ -2,6 +2,7 @@
 set local timezone = {{ timezone }};
 set local datestyle = 'ISO, YMD';
 set local intervalstyle = 'postgres';
+set local extra_float_digits = 1;
 set local jit = off;
 
 -- Scratch tables have no statistics, and a nested loop over two of them is quadratic in the tenants.

@@ -14,7 +14,7 @@ recorded as (
 
 partitions as (
     insert into {{ ledger }}.authorized_partition (
-        authorization_id, tenant_id, business_date, expected_row_count, allow_empty, manifest_created_at
+        authorization_id, tenant_id, business_date, expected_row_count, allow_empty, manifest_created_at, totals
     )
     select
         recorded.authorization_id,
@@ -22,7 +22,15 @@ partitions as (
         lines.business_date,
         lines.expected_row_count,
         lines.allow_empty,
-        lines.manifest_created_at
+        -- A manifest from the future is as old as its first authorization, so another makes it no newer.
+        case
+            when lines.manifest_created_at > now() then least(now(), (
+                select min(authorized_at) from {{ ledger }}.revision_authorization
+                where feed = {{ feed }} and batch_id = {{ batch_id }} and manifest_revision = {{ revision }}
+            ))
+            else lines.manifest_created_at
+        end,
+        lines.totals
     from lines
     cross join recorded
     returning expected_row_count

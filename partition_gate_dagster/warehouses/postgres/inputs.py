@@ -1,7 +1,8 @@
 """A feed's landing and control tables as they are now, and the queries that read them in the gate's terms."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import date
 
@@ -12,8 +13,9 @@ from partition_gate_dagster.ledger.catalog import Column, columns_of
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql, identifier, render
+from partition_gate_dagster.warehouses.interface import GATE_COLUMNS
+from partition_gate_dagster.warehouses.postgres.fingerprint import row_hash
 
-GATE_COLUMNS = ("_gate_batch_id", "_gate_tenant_id", "_gate_business_date", "_publication_id")
 _CURRENT_COLUMNS = ("_current_batch_id", "_batch_age", "_is_fallback")
 
 # Times and owners are left out of the manifest's digest: a view may compute them anew on each read.
@@ -42,10 +44,6 @@ _CASTS = {
         "completed_at": "timestamptz",
     },
 }
-
-
-def row_hash(columns: Sequence[Column]) -> Sql:
-    return render("warehouses/postgres/row_hash", columns=columns)
 
 
 @dataclass(frozen=True)
@@ -88,18 +86,23 @@ class Landing:
     business_date: Sql
     loaded_at: Sql
     key: list[Column]
+    totals: list[Sql]
+    # The condition that leaves erased tenants out.
+    kept: Sql
 
-    def landed(self, batch_ids: Collection[str] | None, covered: Collection[str] | None = None) -> Sql:
-        """Select the rows of those batches, or of all. Their hashes cover the named columns, or all."""
-        hashed = [column for column in self.columns if covered is None or column.name in covered]
+    def landed(self, batch_ids: Collection[str] | None, covered: Sequence[Column] | None = None) -> Sql:
+        """Select the rows of those batches, or of all. They have a hash if `covered` says of what."""
+        hashed = {column.name for column in covered or self.columns}
         return render(
             "warehouses/postgres/landed",
             landing=self,
-            scope=Sql("true") if batch_ids is None else self.batch.among(batch_ids),
-            row_hash=row_hash(hashed),
-            key_hash=render("warehouses/postgres/key_hash", key=self.key, batch=self.batch.sql),
-            uncovered=[identifier(column.name) for column in self.columns if column not in hashed],
+            scope=self.scope(batch_ids),
+            row_hash=row_hash(covered) if covered else None,
+            uncovered=[identifier(column.name) for column in self.columns if column.name not in hashed],
         )
+
+    def scope(self, batch_ids: Collection[str] | None) -> Sql:
+        return self.kept if batch_ids is None else Sql(f"{self.batch.among(batch_ids).strip()} and {self.kept}")
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,7 @@ class ControlTable:
     relation: Sql
     columns: list[str]
     batch: BatchColumn
+    kept: Sql
 
     def select(self, name: str, digested: Sequence[Column], batch_ids: Collection[str] | None, **values: object) -> Sql:
         return render(
@@ -115,6 +119,7 @@ class ControlTable:
             columns=self.columns,
             batch=self.batch.sql,
             scope=None if batch_ids is None else self.batch.among(batch_ids),
+            kept=self.kept,
             line_hash=row_hash(digested),
             **values,
         )
@@ -125,9 +130,10 @@ class Controls:
     manifest: ControlTable
     completions: ControlTable
     relations: list[Sql]
+    totals: list[str]
 
     def declared(self, batch_ids: Collection[str] | None = None) -> Sql:
-        return self.manifest.select("warehouses/postgres/declared", _MANIFEST_DIGEST, batch_ids)
+        return self.manifest.select("warehouses/postgres/declared", _MANIFEST_DIGEST, batch_ids, totals=self.totals)
 
     def completed(self, batch_ids: Collection[str] | None = None) -> Sql:
         versioned = all("manifest_revision" in table.columns for table in (self.manifest, self.completions))
@@ -136,26 +142,15 @@ class Controls:
         )
 
 
-@dataclass(frozen=True)
-class Inputs:
-    landing: Landing
-    controls: Controls
-
-    @property
-    def relations(self) -> list[Sql]:
-        return [self.landing.relation, *self.controls.relations]
-
-    def queries(self, batch_ids: Collection[str] | None) -> dict[str, Sql]:
-        return {
-            "landed": self.landing.landed(batch_ids),
-            "declared": self.controls.declared(batch_ids),
-            "completed": self.controls.completed(batch_ids),
-        }
-
-
-def inspect_inputs(db: Database, feed: Feed) -> Inputs:
-    """Check the feed's tables against its settings. A missing table or column is named, with the remedy."""
-    return Inputs(inspect_landing(db, feed), inspect_controls(db, feed))
+def not_erased(db: Database, feed: Feed, tenant: Sql) -> Sql:
+    """Return the condition on a tenant. It names nobody, so no erased name gets into a bundle's SQL."""
+    values = {"feed": feed.name, "tenant": tenant}
+    erasures = f"{db.ledger}.erasure"
+    if db.value("ledger/relation_exists", relation=erasures) and db.value(
+        "select 1 from {{ ledger }}.erasure where feed = {{ feed }}", **values
+    ):
+        return Sql(db.render("warehouses/postgres/not_erased", **values).strip())
+    return Sql("true")
 
 
 def inspect_controls(db: Database, feed: Feed) -> Controls:
@@ -165,12 +160,15 @@ def inspect_controls(db: Database, feed: Feed) -> Controls:
         completions = _control_table(db, feed, feed.completions, "completions", "completed_at")
     else:
         completions = ControlTable(
-            render("warehouses/postgres/no_completions"), [], BatchColumn(identifier("batch_id"), "text")
+            render("warehouses/postgres/no_completions"), [], BatchColumn(identifier("batch_id"), "text"), Sql("true")
         )
-    return Controls(manifest, completions, [node.relation for node in feed.controls])
+    return Controls(manifest, completions, [node.relation for node in feed.controls], list(feed.settings.totals))
 
 
-def inspect_landing(db: Database, feed: Feed) -> Landing:
+def inspect_landing(
+    db: Database, feed: Feed, reading: Callable[[], AbstractContextManager[None]] | None = None
+) -> Landing:
+    """Check the table against the feed's settings. `reading` opens the transaction, where a pin is held."""
     columns = _columns(db, feed, feed.landing, "landing")
     names = [column.name for column in columns]
     settings = feed.settings
@@ -204,7 +202,7 @@ def inspect_landing(db: Database, feed: Feed) -> Landing:
             ) from None
         return expression, found
 
-    with db.snapshot([feed.landing.relation], settings.timezone):
+    with reading() if reading else db.snapshot([feed.landing.relation], settings.timezone):
         tenant, _ = resolve("partition_gate.tenant", settings.tenant, "text")
         business_date, date_type = resolve("partition_gate.business_date", settings.business_date, "date")
         loaded_at, _ = resolve("loaded_at_field", feed.loaded_at, "timestamptz")
@@ -214,10 +212,21 @@ def inspect_landing(db: Database, feed: Feed) -> Landing:
         else:
             expression, batch_type = resolve("partition_gate.batch", settings.batch, "text")
             batch = BatchColumn(expression, batch_type, settings.batch if settings.batch in names else None)
+        totals = [resolve(f"partition_gate.totals.{name}", sql, "numeric")[0] for name, sql in settings.totals.items()]
         for name in settings.key:
             _require_comparable(db, feed, name)
     key = [column for column in columns if column.name in settings.key]
-    return Landing(feed.landing.relation, columns, batch, tenant, business_date, loaded_at, key)
+    return Landing(
+        feed.landing.relation,
+        columns,
+        batch,
+        tenant,
+        business_date,
+        loaded_at,
+        key,
+        totals,
+        not_erased(db, feed, tenant),
+    )
 
 
 def _require_comparable(db: Database, feed: Feed, name: str) -> None:
@@ -245,22 +254,28 @@ def _columns(db: Database, feed: Feed, node: Node, role: str) -> list[Column]:
 
 def _control_table(db: Database, feed: Feed, node: Node, role: str, own_column: str) -> ControlTable:
     types = {column.name: column.type for column in _columns(db, feed, node, role)}
-    batched = feed.settings.batch is not None
-    required = ["batch_id"] * batched + ["tenant_id", "business_date", own_column]
+    casts = _CASTS[role]
+    required = ["tenant_id", "business_date", own_column]
+    if role == "manifest":
+        required += feed.settings.totals
+        casts = casts | dict.fromkeys(feed.settings.totals, "numeric")
+    if feed.settings.batch is None:
+        batch = BatchColumn(Sql("business_date::date"), "date")
+    else:
+        required.insert(0, "batch_id")
+        batch = BatchColumn(identifier("batch_id"), types.get("batch_id", ""))
     if missing := [name for name in required if name not in types]:
         raise UsageError(
             f"The {role} table {node.label} lacks the column {', '.join(missing)}. Add it, or set "
             f"partition_gate.{role} in {feed.file} to a dbt model that maps your columns to these names."
         )
-    for name, wanted in _CASTS[role].items():
+    for name, wanted in casts.items():
         if name in types and not _casts(db, types[name], wanted):
             raise UsageError(
                 f"The {role} table {node.label} has {name} as {types[name]}, which cannot be read as {wanted}. "
                 f"Set partition_gate.{role} in {feed.file} to a dbt model that converts it."
             )
-    if batched:
-        return ControlTable(node.relation, list(types), BatchColumn(identifier("batch_id"), types["batch_id"]))
-    return ControlTable(node.relation, list(types), BatchColumn(Sql("business_date::date"), "date"))
+    return ControlTable(node.relation, list(types), batch, not_erased(db, feed, identifier("tenant_id")))
 
 
 def _casts(db: Database, type_name: str, wanted: str) -> bool:

@@ -1,102 +1,202 @@
-"""Keeps the published table's columns, and the views beside it, in step with the feed."""
+"""The published table: what it holds, its columns, and the statements that change its rows."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Self
 
 from partition_gate_dagster.errors import GateError, UsageError
+from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
 from partition_gate_dagster.ledger.catalog import Column, columns_of
-from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.project.digests import digest
+from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed
-from partition_gate_dagster.templates import Sql
-from partition_gate_dagster.warehouses.postgres.inputs import GATE_COLUMNS, Controls, Landing
+from partition_gate_dagster.templates import Sql, render
+from partition_gate_dagster.warehouses.interface import GATE_COLUMNS
+from partition_gate_dagster.warehouses.postgres import consumer_views
+from partition_gate_dagster.warehouses.postgres.fingerprint import row_hash
+from partition_gate_dagster.warehouses.postgres.reader import PostgresInputs
 
-_VIEW_MARK = "Kept by Partition Gate."
 
+class PostgresPublishedTable:
+    """See `PublishedTable`."""
 
-def check_published_table(db: Database, feed: Feed) -> None:
-    """Refuse a table that is not the gate's, and notice one that has lost its rows."""
-    columns = columns_of(db, feed.published.relation)
-    if columns is not None and not {column.name for column in columns}.issuperset(GATE_COLUMNS):
-        raise UsageError(
-            f"{feed.published.label} exists, and is not a table that the gate made. "
-            f"Move it away, or set another partition_gate.publish_as in {feed.file}."
+    def __init__(self, db: Database, feed: Feed, inputs: PostgresInputs) -> None:
+        self._db, self._feed, self._inputs, self._relation = db, feed, inputs, feed.published.relation
+
+    def exists(self) -> bool:
+        columns, feed = columns_of(self._db, self._relation), self._feed
+        if columns is not None and not {column.name for column in columns}.issuperset(GATE_COLUMNS):
+            raise UsageError(
+                f"{feed.published.label} exists, and is not a table that the gate made. "
+                f"Move it away, or set another partition_gate.publish_as in {feed.file}."
+            )
+        return columns is not None
+
+    @property
+    def columns(self) -> list[Column]:
+        return [column for column in columns_of(self._db, self._relation) or [] if column.name not in GATE_COLUMNS]
+
+    def column_conflicts(self) -> list[str]:
+        """Nothing is ever cast. A table that holds no rows has no conflicts: it follows any change."""
+        stale, feed = self._stale_columns(), self._feed
+        if not stale or not self._has_rows():
+            return []
+        types = {column.name: column.type for column in self._inputs.columns}
+        return [
+            f"Column {column.name} is {column.type} in {feed.published.label}, but "
+            + (f"{types[column.name]} in" if column.name in types else "is gone from")
+            + f" {feed.landing.label}. Restore it; or drop view {feed.published.label}_current, "
+            "alter the published table to match, and run again."
+            for column in stale
+        ]
+
+    def follow_columns(self) -> None:
+        if conflicts := self.column_conflicts():
+            raise GateError(conflicts[0])
+        dropped = self._stale_columns()
+        kept = {column.name for column in self.columns if column not in dropped}
+        added = [(column.name, Sql(column.type)) for column in self._inputs.columns if column.name not in kept]
+        if added or dropped:
+            self._db.alter(
+                "warehouses/postgres/alter_columns",
+                published=self._relation,
+                current=self._feed.published.beside("_current"),
+                added=added,
+                dropped=dropped,
+            )
+
+    def was_renamed_from(self, relation: Sql) -> bool:
+        return self.exists() and columns_of(self._db, relation) is None
+
+    def would_move_rows(self) -> bool:
+        if not self.exists() or not self._has_rows():
+            return False
+        values = {"published": self._relation, "alias": self._feed.landing.identifier, "landing": self._inputs.landing}
+        try:
+            with self._db.snapshot([self._relation], self._feed.settings.timezone):
+                return bool(self._db.value("warehouses/postgres/would_move_rows", **values))
+        except WarehouseError as error:
+            # The published rows lack a column that the settings name, or hold a value that they cannot read.
+            if error.is_bad_value or error.code == "42703":
+                return True
+            raise
+
+    def last_publication_id(self) -> int | None:
+        return consumer_views.read_mark(self._db, self._feed)
+
+    def holdings(self, among: Collection[BatchPartition] | None = None, covered: Sequence[Column] | None = None) -> Sql:
+        columns = columns_of(self._db, self._relation)
+        return holdings_of(self._relation, columns, covered or [], Sql("true") if among is None else _around(among))
+
+    def sharing_keys(self, landed: Collection[BatchPartition], published: Collection[BatchPartition]) -> Sql:
+        landing, present = self._inputs.landing, {column.name for column in self.columns}
+        return render(
+            "warehouses/postgres/sharing_keys",
+            landing=landing,
+            # Rows that went out before one of the key's columns was added have no whole key.
+            key=landing.key if all(column.name in present for column in landing.key) else [],
+            landed=self._landed_in(landed),
+            published=self._relation,
+            staying=self._published_in(published),
         )
-    if columns is None or not has_rows(db, feed):
-        db.execute("warehouses/postgres/forget_emptied", feed=feed.name)
 
+    def keep_views(self) -> None:
+        consumer_views.keep_views(self._db, self._feed, self._inputs.controls)
 
-def has_rows(db: Database, feed: Feed) -> bool:
-    return bool(db.value("warehouses/postgres/has_rows", published=feed.published.relation))
+    @contextmanager
+    def writing(self, siblings: Sequence[Self]) -> Iterator[None]:
+        db, tables = self._db, [self, *siblings]
+        for table in filter(type(self).exists, tables):
+            consumer_views.keep_visible_view(db, table._feed)
+            named = {"published": table._relation.text, "schema": table._feed.published.schema}
+            if db.value("warehouses/postgres/lacks_replica_identity", **named):
+                db.alter("alter table {{ table }} replica identity full", table=table._relation)
+        relations = [relation for table in tables for relation in table._inputs.relations]
+        begin = self._inputs.entering(relations, any_table=True) if self._inputs.is_pinned else Sql("begin")
+        with db.transaction("{{ begin }}", begin=begin):
+            yield
 
+    def apply(
+        self,
+        publication_id: int,
+        remove: Mapping[BatchPartition, int],
+        copy: Mapping[BatchPartition, int],
+        *,
+        all_landed: bool,
+    ) -> None:
+        db, feed = self._db, self._feed
+        db.execute("ledger/measuring_settings", timezone=feed.settings.timezone)
+        first_load = bool(copy) and not self._has_rows()
+        if remove:
+            among = self._published_in(remove)
+            removed = db.execute("delete from {{ table }} where {{ among }}", table=self._relation, among=among)
+            if removed != sum(remove.values()):
+                raise GateError(
+                    f"{sum(remove.values())} rows were to be removed but {removed} were, so it was all undone. "
+                    f"Look for a trigger on {feed.published.label}, or for something else that writes to it."
+                )
+        if copy:
+            self._copy(publication_id, copy, all_landed)
+        indexed = {"relation": self._relation.text, "column": "_gate_business_date"}
+        # Building the index after the first load is cheaper than maintaining it through that load.
+        if first_load and not db.value("warehouses/postgres/leads_an_index", **indexed):
+            db.execute("create index on {{ table }} (_gate_business_date)", table=self._relation)
+        if db.value("ledger/relation_exists", relation=self._relation.text):
+            consumer_views.write_mark(db, feed, publication_id)
 
-def column_conflicts(db: Database, feed: Feed, landing: Landing) -> list[str]:
-    """Name each published column that the landing table has dropped or retyped. Nothing is ever cast."""
-    stale = _stale_columns(db, feed, landing)
-    if not stale or not has_rows(db, feed):
-        return []
-    types = {column.name: column.type for column in landing.columns}
-    return [
-        f"Column {column.name} is {column.type} in {feed.published.label}, but "
-        + (f"{types[column.name]} in" if column.name in types else "is gone from")
-        + f" {feed.landing.label}. Restore it; or drop view {feed.published.label}_current, "
-        "alter the published table to match, and run again."
-        for column in stale
-    ]
-
-
-def align_columns(db: Database, feed: Feed, landing: Landing) -> None:
-    """Add the landing table's new columns. A table that holds no rows yet also follows any other change."""
-    if conflicts := column_conflicts(db, feed, landing):
-        raise GateError(conflicts[0])
-    dropped = _stale_columns(db, feed, landing)
-    kept = {column.name for column in _columns(db, feed) if column not in dropped}
-    added = [(column.name, Sql(column.type)) for column in landing.columns if column.name not in kept]
-    if added or dropped:
-        db.alter(
-            "warehouses/postgres/alter_columns",
-            published=feed.published.relation,
-            current=feed.published.beside("_current"),
-            added=added,
-            dropped=dropped,
+    def _copy(self, publication_id: int, partitions: Mapping[BatchPartition, int], all_landed: bool) -> None:
+        judged, feed = sum(partitions.values()), self._feed
+        copied = self._db.execute(
+            "warehouses/postgres/copy_rows",
+            published=self._relation,
+            landing=self._inputs.landing,
+            scope=self._inputs.scope({p.batch_id for p in partitions}) if all_landed else self._landed_in(partitions),
+            publication_id=publication_id,
         )
+        if copied != judged:
+            raise GateError(
+                f"{judged} rows were judged but {copied} were copied, so the publication was undone. "
+                f"Look for a volatile expression in {feed.landing.label}, or a trigger on {feed.published.label}."
+            )
+
+    def _landed_in(self, partitions: Collection[BatchPartition]) -> Sql:
+        batches = self._inputs.scope({partition.batch_id for partition in partitions})
+        return Sql(f"{batches} and {self._inputs.is_among(partitions)}")
+
+    def _published_in(self, partitions: Collection[BatchPartition]) -> Sql:
+        batch, tenant, business_date = map(Sql, GATE_COLUMNS[:3])
+        among = self._db.render(
+            "warehouses/postgres/is_among",
+            batch=batch,
+            tenant=tenant,
+            business_date=business_date,
+            listed=as_table(partitions),
+        )
+        return Sql(f"{_around(partitions)} and {among}")
+
+    def _has_rows(self) -> bool:
+        return bool(self._db.value("select exists(select from {{ table }})", table=self._relation))
+
+    def _stale_columns(self) -> list[Column]:
+        types = {column.name: column.type for column in self._inputs.columns}
+        return [column for column in self.columns if not column.generated and types.get(column.name) != column.type]
 
 
-def keep_views(db: Database, feed: Feed, controls: Controls) -> None:
-    """Create `_status` and `_current`, or redefine them if they are out of date. Readers of the table read them."""
-    status, current = feed.published.beside("_status"), feed.published.beside("_current")
-    _keep_view(db, feed, status, db.render("warehouses/postgres/status_view", view=status, feed=feed.name))
-    definition = db.render(
-        "warehouses/postgres/current_view",
-        view=current,
-        feed=feed.name,
-        settings=feed.settings,
-        published=feed.published.relation,
-        columns=_columns(db, feed),
-        declared_batches=feed.published.beside("_batches"),
-        declared_batches_query=db.render("warehouses/postgres/declared_batches", declared=controls.declared()).text,
+def holdings_of(relation: Sql, columns: list[Column] | None, covered: Sequence[Column], scope: Sql) -> Sql:
+    """`columns` are the table's, or None if there is no table."""
+    types = {column.name: column.type for column in columns or []}
+    return render(
+        "warehouses/postgres/holdings",
+        published=render("warehouses/postgres/no_published_table") if columns is None else relation,
+        present=[column.name for column in covered if types.get(column.name) == column.type],
+        absent=[(column.name, Sql(column.type)) for column in covered if types.get(column.name) != column.type],
+        row_hash=row_hash(covered) if covered else None,
+        scope=scope,
     )
-    _keep_view(db, feed, current, definition)
 
 
-def _keep_view(db: Database, feed: Feed, view: Sql, definition: Sql) -> None:
-    comment = f"{_VIEW_MARK} Definition {digest(definition)}."
-    found = db.value("warehouses/postgres/describe_view", view=view.text)
-    if found != comment:
-        if not (found or "").startswith(_VIEW_MARK) and columns_of(db, view) is not None:
-            raise GateError(f"{view} exists, and is not a view that the gate made. Move it away, and run again.")
-        db.alter("warehouses/postgres/define_view", view=view, definition=definition, comment=comment)
-    for reader in db.rows(
-        "warehouses/postgres/readers_out_of_step", published=feed.published.relation.text, view=view.text
-    ):
-        db.execute("warehouses/postgres/share_view", view=view, **reader)
-
-
-def _columns(db: Database, feed: Feed) -> list[Column]:
-    return columns_of(db, feed.published.relation) or []
-
-
-def _stale_columns(db: Database, feed: Feed, landing: Landing) -> list[Column]:
-    types = {column.name: column.type for column in landing.columns}
-    return [
-        column
-        for column in _columns(db, feed)
-        if column.name not in GATE_COLUMNS and not column.generated and types.get(column.name) != column.type
-    ]
+def _around(partitions: Collection[BatchPartition]) -> Sql:
+    return render(
+        "warehouses/postgres/published_among",
+        batch_ids={partition.batch_id for partition in partitions},
+        dates={partition.business_date for partition in partitions},
+    )

@@ -1,10 +1,13 @@
-{# Insert-only: the census goes into the ledger, and no relation is built. Outside a gate run it does nothing. #}
-{% materialization partition_gate_census, adapter='postgres' %}
-    {% if partition_gate.gate_run_id() %}
-        {% call statement('lock_inputs') %}{{ partition_gate.lock_inputs(partition_gate.plan()) }}{% endcall %}
-    {% endif %}
-    {# One message to the server, so that statement_timestamp() is one clock for every rule. #}
-    {% call statement('main') %}{{ sql }}{% endcall %}
+{# In a gate run the census goes into a table of the run's own, which the gate reads and drops. Otherwise, nowhere. #}
+{% materialization partition_gate_census, default %}
+    {% set run = partition_gate.gate_run() %}
+    {% call statement('main') %}
+        {% if run %}
+            {{ run.create_census }} as {{ sql }}
+        {% else %}
+            select 'measured by `partition-gate run`'
+        {% endif %}
+    {% endcall %}
     {% do adapter.commit() %}
     {{ return({'relations': []}) }}
 {% endmaterialization %}

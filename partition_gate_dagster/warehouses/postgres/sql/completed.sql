@@ -21,7 +21,6 @@ from (
             as declared_row_count,
         completed_at::timestamptz as completed_at
     from {{ relation }}
-    {% if scope %}
-    where {{ scope }}
-    {% endif %}
+    where {{ kept }}{% if scope %} and {{ scope }}{% endif %}
+
 ) as completions

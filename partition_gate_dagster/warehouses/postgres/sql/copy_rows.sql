@@ -13,11 +13,4 @@ select
     {{ landing.business_date }}::date,
     {{ publication_id }}
 from {{ landing.relation }}
-where
-    {{ scope }}
-    {% if not every_partition %}
-    and (
-        {{ landing.batch.sql }}::text collate "default",
-        {{ ledger }}.partition_key({{ landing.tenant }}::text collate "default", {{ landing.business_date }}::date)
-    ) in (select batch_id, partition_key from gate_changes where change = 'written')
-    {% endif %};
+where {{ scope }};

@@ -1,7 +1,8 @@
 -- The manifest, with a default for each optional column that it lacks. A count that is not whole is no count.
 select
     *,
-    {{ line_hash }} as line_hash
+    -- A line that has no totals hashes as it does in a feed that has none.
+    {{ line_hash }} # coalesce(hashtextextended(nullif(jsonb_strip_nulls(totals), '{}')::text, 0), 0) as line_hash
 from (
     select
         {{ batch }}::text collate "default" as batch_id,
@@ -17,9 +18,13 @@ from (
         {% if 'manifest_created_at' in columns %}manifest_created_at{% else %}null{% endif %}::timestamptz
             as manifest_created_at,
         {% if 'delivery_deadline' in columns %}delivery_deadline{% else %}null{% endif %}::timestamptz
-            as delivery_deadline
+            as delivery_deadline,
+        nullif(jsonb_build_object(
+            {% for name in totals %}
+            {{ name }}, {{ name | identifier }}::numeric::text{% if not loop.last %},{% endif %}
+            {% endfor %}
+        ), '{}') as totals
     from {{ relation }}
-    {% if scope %}
-    where {{ scope }} or {{ batch }} is null
-    {% endif %}
+    where {{ kept }}{% if scope %} and ({{ scope }} or {{ batch }} is null){% endif %}
+
 ) as manifest

@@ -3,12 +3,8 @@ select
     {{ landing.tenant }}::text collate "default" as tenant_id,
     {{ landing.business_date }}::date as business_date,
     {{ landing.loaded_at }}::timestamptz as loaded_at,
-    {% for column in landing.key %}
-    {{ column.name | identifier }} as {{ ('key_' ~ loop.index) | identifier }},
-    {% endfor %}
-    num_nulls({% for column in landing.key %}{{ column.name | identifier }}, {% endfor %}0) > 0 as lacks_key,
-    {{ key_hash }} as key_hash,
+    array[{% for total in landing.totals %}{{ total }}::numeric, {% endfor %}0] as totals,
     num_nonnulls({% for column in uncovered %}{{ column }}, {% endfor %}null) > 0 as has_uncovered_value,
-    {{ row_hash }} as row_hash
+    {{ row_hash }}::bigint as row_hash
 from {{ landing.relation }}
 where {{ scope }}

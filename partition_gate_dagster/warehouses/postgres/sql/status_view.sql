@@ -1,4 +1,4 @@
-create or replace view {{ view }} as
+create or replace view {{ view }} with (security_barrier) as
 select
     batch_id,
     tenant_id,
@@ -15,6 +15,13 @@ select
     judged_at,
     published_at,
     publication_id,
-    gate_run_id
+    gate_run_id,
+    declared_totals,
+    observed_totals
 from {{ ledger }}.partition_status
-where feed = {{ feed }};
+where feed = {{ feed }} and case
+    when not row_security_active({{ published.text }}::regclass) then true
+    when published_row_count > 0 then (tenant_id, business_date) in (select distinct * from {{ visible }})
+    -- There are no rows to try the policies on, so it goes by the tenant.
+    else tenant_id in (select distinct tenant_id from {{ visible }})
+end;

@@ -1,0 +1,61 @@
+"""The dbt commands of one gate run, over one parsed graph. Their artifacts go into the bundle."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from partition_gate_dagster.evidence import layout
+from partition_gate_dagster.project.dbt import Invocation
+from partition_gate_dagster.project.project import Project
+
+
+class DbtSteps:
+    def __init__(self, project: Project, timezone: str, gate_run_id: str, bundle: Path) -> None:
+        self._project, self._timezone, self._gate_run_id, self._bundle = project, timezone, gate_run_id, bundle
+        self.graph = project.take_graph()
+        # The id of the invocation that wrote each artifact.
+        self.invocations: dict[str, str] = {}
+        self._steps = 0
+
+    @property
+    def hooks(self) -> list[Any]:
+        """The project's on-run-start and on-run-end hooks that are still to fire."""
+        return [node for node in self.graph.nodes.values() if node.resource_type == "operation" and node.tags]
+
+    def invoke(self, command: list[str], nodes: Sequence[Any], artifact: str | None = None) -> Invocation:
+        """Run a command on just these nodes. The project's hooks fire with the first, and not once a command."""
+        self._steps += 1
+        tag = f"partition_gate_step_{self._steps}"
+        for node in nodes:
+            node.tags = [*node.tags, tag]
+        done = self._project.dbt.invoke(
+            [
+                *command,
+                *("--select", f"tag:{tag}", "--vars", json.dumps({"partition_gate_run_id": self._gate_run_id})),
+                *("--indirect-selection=empty", "--no-populate-cache", "--no-fail-fast", "--no-defer"),
+                # dbt would also write out the whole project's graph, each time.
+                "--no-write-json",
+            ],
+            target_path=self._bundle.parent / tag,
+            graph=self.graph,
+            timezone=self._timezone,
+        )
+        for hook in self.hooks:
+            hook.tags = []
+        if artifact and done.result is not None:
+            written = self._bundle / artifact
+            done.result.write(str(written))
+            self.invocations[artifact] = json.loads(written.read_bytes())["metadata"]["invocation_id"]
+        return done
+
+    def keep_compiled(self, node: Any) -> None:
+        if getattr(node, "compiled_code", None):
+            path = self._bundle / layout.compiled_sql(node.unique_id)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(node.compiled_code, encoding="utf-8")
+
+
+def tell(node: Any, **values: object) -> None:
+    """Give a node what its macros read with `partition_gate.gate_run()`. A config is never rendered as Jinja."""
+    node.config.meta = {**node.config.meta, "partition_gate_run": values}

@@ -1,0 +1,152 @@
+"""From judgements and holdings to a plan. Pure: this is the one place that decides which rows come and go in a run.
+
+A run removes published rows for three causes only. They are `corrected` by their own batch, `restated` by a newer
+one, or `dropped` by a newly authorized revision.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from partition_gate_dagster.evidence.decision import NEVER_PUBLISHED, may_publish
+from partition_gate_dagster.evidence.records import Decision, Receipt
+from partition_gate_dagster.gate.plan import EMPTY, Contents, Entry, Plan, State
+from partition_gate_dagster.ledger.batch_partition import BatchPartition
+from partition_gate_dagster.project.settings import Settings
+
+
+class Judged(NamedTuple):
+    """A partition of the run's census."""
+
+    partition: BatchPartition
+    declared: bool
+    contents: Contents
+    freshness: str = "pass"
+    manifest_created_at: datetime | None = None
+    # Settled or superseded, and so not judged.
+    excused: bool = False
+
+
+class Holding(NamedTuple):
+    """A partition that stands, of one of the run's batches or of a rival for one of their partitions."""
+
+    entry: Entry
+    # The table's own word, so that a partition which was changed by hand is written again.
+    in_table: Contents
+    # Its batch has had a revision authorized since it went out.
+    revised: bool = False
+
+
+class _Release(NamedTuple):
+    """A partition that nothing holds back."""
+
+    entry: Entry
+    declared: bool
+    # Its rows may not go out, though a waiver lets the partition pass.
+    barred: bool
+
+
+def plan_publication(
+    receipts: Iterable[Receipt], judged: Sequence[Judged], holdings: Iterable[Holding], settings: Settings
+) -> Plan:
+    passing = {r.batch_id: r for r in receipts if r.batch_id is not None and may_publish(r, settings.publish)}
+    releases = list(_releases(passing, judged))
+    going = {release.entry.partition.batch_id for release in releases}
+    planner = _Planner(holdings, settings)
+    plan = planner.plan
+    for batch_id, receipt in passing.items():
+        if receipt.final_decision.lets_out or batch_id in going:
+            plan.batches[batch_id] = receipt.final_decision.lets_out
+    planner.drop_all_but({one.partition for one in judged})
+    # Oldest first, as if each had come in its turn. What nobody declared comes last, and displaces nothing.
+    never = datetime.min.replace(tzinfo=UTC)
+    for release in sorted(releases, key=lambda one: (not one.declared, one.entry.manifest_created_at or never)):
+        planner.place(release)
+    return plan
+
+
+def held_back(receipt: Receipt, partitions: Iterable[BatchPartition]) -> Iterator[BatchPartition]:
+    """Give those of a batch's partitions that an open finding names."""
+    named = {(finding.tenant_id, finding.business_date) for finding in receipt.open_findings}
+    # A row with no date may belong to any date of its tenant.
+    return (one for one in partitions if one.place in named or (one.tenant_id, None) in named)
+
+
+def _releases(passing: dict[str, Receipt], judged: Sequence[Judged]) -> Iterator[_Release]:
+    by_batch: dict[str, list[Judged]] = defaultdict(list)
+    for one in judged:
+        if not one.excused:
+            by_batch[one.partition.batch_id].append(one)
+    for batch_id, receipt in passing.items():
+        held = set(held_back(receipt, (one.partition for one in by_batch[batch_id])))
+        waived = {(f.tenant_id, f.business_date) for f in receipt.findings if f.accepted_by == "waiver"}
+        barred = {(f.tenant_id, f.business_date) for f in receipt.findings if f.reason in NEVER_PUBLISHED}
+        for one in by_batch[batch_id]:
+            if one.partition in held:
+                continue
+            state: State = "waived" if {one.partition.place, (None, None)} & waived else "published"
+            if receipt.final_decision is Decision.ADOPT:
+                state = "adopted"
+            entry = Entry(
+                one.partition, state, one.contents, one.freshness, receipt.manifest_revision, one.manifest_created_at
+            )
+            yield _Release(entry, one.declared, one.partition.place in barred)
+
+
+class _Planner:
+    def __init__(self, holdings: Iterable[Holding], settings: Settings) -> None:
+        self.plan, self._overlap = Plan(), settings.overlap
+        self._before = {holding.entry.partition: holding for holding in holdings}
+        # What will stand on each tenant and date, as the plan is so far.
+        self._standing: dict[object, dict[BatchPartition, Holding]] = defaultdict(dict)
+        for partition, holding in self._before.items():
+            self._standing[partition.place][partition] = holding
+
+    def drop_all_but(self, judged: set[BatchPartition]) -> None:
+        """A partition that has merely gone from the inputs stays: only a new revision can say that it is no more."""
+        for partition, holding in self._before.items():
+            if partition.batch_id in self.plan.batches and holding.revised and partition not in judged:
+                self.plan.remove(partition, "dropped", holding.in_table.row_count, partition.batch_id)
+                del self._standing[partition.place][partition]
+
+    def place(self, release: _Release) -> None:
+        entry, plan = release.entry, self.plan
+        partition, standing = entry.partition, self._standing[entry.partition.place]
+        own = standing.get(partition)
+        rivals = [] if own or self._overlap == "append" else list(standing.values())
+        if not all(self._displaces(release, rival.entry) for rival in rivals):
+            if not release.declared:
+                plan.kept.append(partition)
+            return
+        present = [own] if own else rivals
+        lowers = entry.contents.row_count < sum(holding.in_table.row_count for holding in present)
+        if release.barred or (lowers and entry.state != "published"):
+            plan.kept.append(partition)
+            if present:
+                return
+            entry = entry._replace(contents=EMPTY)
+        for rival in rivals:
+            self._restate(rival.entry.partition, partition.batch_id)
+        if own and own.in_table == entry.contents and own.entry.contents.row_count == entry.contents.row_count:
+            plan.confirmed[partition] = entry
+        else:
+            plan.writes[partition] = entry
+            if own and own.in_table.row_count:
+                plan.remove(partition, "corrected", own.in_table.row_count, partition.batch_id)
+        standing[partition] = Holding(entry, entry.contents)
+
+    def _displaces(self, release: _Release, rival: Entry) -> bool:
+        """An older batch never undoes a restatement. Where the times do not say, only unverified rows give way."""
+        mine, theirs = release.entry.manifest_created_at, rival.manifest_created_at
+        replacing = self._overlap == "replace" and release.declared
+        if replacing and mine and theirs and mine != theirs:
+            return mine > theirs
+        return rival.state == "withdrawn" or (replacing and rival.state == "adopted")
+
+    def _restate(self, partition: BatchPartition, by_batch: str) -> None:
+        del self._standing[partition.place][partition]
+        self.plan.writes.pop(partition, None)
+        self.plan.confirmed.pop(partition, None)
+        if before := self._before.get(partition):
+            self.plan.remove(partition, "restated", before.in_table.row_count, by_batch)

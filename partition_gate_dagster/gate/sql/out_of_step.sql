@@ -1,0 +1,68 @@
+-- Every batch's share of each tenant and date on which the ledger and the published table differ.
+with in_table as (
+    select
+        *,
+        {{ ledger }}.partition_key(tenant_id, business_date) as partition_key
+    from ({{ holdings }}) as holdings
+),
+
+recorded as (
+    select * from {{ ledger }}.published_partition
+    where
+        feed = {{ feed }}
+        {% if among %}
+        and batch_id = any(array(select batch_id from {{ among }}))
+        and (business_date = any(array(select business_date from {{ among }})) or business_date is null)
+        {% endif %}
+),
+
+compared as (
+    select
+        batch_id,
+        coalesce(recorded.tenant_id, in_table.tenant_id) as tenant_id,
+        coalesce(recorded.business_date, in_table.business_date) as business_date,
+        recorded.state,
+        recorded.row_count,
+        recorded.fingerprint,
+        recorded.freshness,
+        recorded.manifest_revision,
+        recorded.manifest_created_at,
+        recorded.publication_id,
+        coalesce(in_table.row_count, 0) as table_rows,
+        coalesce(in_table.publication_id, 0) as table_publication_id,
+        bool_or(
+            coalesce(recorded.row_count, 0) <> coalesce(in_table.row_count, 0)
+            or recorded.publication_id <> in_table.publication_id
+        ) over (partition by partition_key) as differs
+    from recorded
+    full join in_table using (batch_id, partition_key)
+)
+
+select
+    *,
+    business_date::text as business_date,
+    case
+        when tenant_id in (select tenant_id from {{ ledger }}.erasure where feed = {{ feed }}) then 'erase'
+        -- Restated rows stand again if their restatement is lost, so they go only where it is there too.
+        else (
+            select case when changed.change = 'written' then 'corrected' else nullif(changed.cause, 'restated') end
+            from {{ ledger }}.partition_change as changed
+            inner join {{ ledger }}.publication on changed.publication_id = publication.publication_id
+            where
+                publication.feed = {{ feed }}
+                and changed.batch_id = compared.batch_id
+                and changed.business_date = compared.business_date
+                and left(changed.tenant_id, 100) = left(compared.tenant_id, 100)
+                and changed.tenant_id = compared.tenant_id
+                and changed.publication_id > compared.table_publication_id
+                and changed.cause in ('corrected', 'restated', 'dropped', 'withdraw')
+                and (changed.cause = 'withdraw' or coalesce(compared.row_count, 0) = 0)
+                and (changed.change = 'withdrawn' or changed.row_count = 0)
+            order by changed.publication_id desc
+            limit 1
+        )
+    end as removed_for,
+    -- What this ledger never saw went out later than all that it did.
+    (select max(published_at) from {{ ledger }}.publication where feed = {{ feed }}) as ledger_ends_at
+from compared
+where differs;

@@ -1,2 +1,0 @@
-commit;
-reset lock_timeout;

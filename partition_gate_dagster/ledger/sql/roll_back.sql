@@ -1,2 +1,0 @@
-rollback;
-reset lock_timeout;

@@ -1,0 +1,22 @@
+with recorded as (
+    insert into {{ ledger }}.withdrawal (feed, batch_id, lifts, withdrawn_by, reason)
+    values ({{ feed }}, {{ batch_id }}, {{ lifts }}, {{ signed.by }}, {{ signed.reason }})
+    returning withdrawal_id
+)
+
+insert into {{ ledger }}.withdrawn_partition
+select
+    recorded.withdrawal_id,
+    {{ ledger }}.partition_key(listed.tenant_id, listed.business_date),
+    listed.tenant_id,
+    listed.business_date,
+    coalesce(held.row_count, 0),
+    coalesce(held.fingerprint, 0),
+    coalesce(held.confirmed_by, 0)
+from {{ listed }}
+cross join recorded
+left join {{ ledger }}.published_partition as held
+    on
+        held.feed = {{ feed }}
+        and held.batch_id = {{ batch_id }}
+        and held.partition_key = {{ ledger }}.partition_key(listed.tenant_id, listed.business_date);

@@ -1,0 +1,180 @@
+"""Reads a feed's inputs, as they are now or as a run has pinned them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any, Self
+
+from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
+from partition_gate_dagster.ledger.catalog import Column, columns_of
+from partition_gate_dagster.ledger.database import PATIENCE_SECONDS, Database, Row, WarehouseError
+from partition_gate_dagster.ledger.locks import lease
+from partition_gate_dagster.project.digests import digest
+from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.templates import Sql, identifier, render
+from partition_gate_dagster.warehouses.postgres.inputs import Controls, Landing, inspect_controls, inspect_landing
+from partition_gate_dagster.warehouses.postgres.pin import exported_snapshot
+
+
+class PostgresInputs:
+    """See `Inputs`."""
+
+    def __init__(self, db: Database, feed: Feed) -> None:
+        self._db, self._feed = db, feed
+        self._controls = [node.relation for node in feed.controls]
+        self.relations = [feed.landing.relation, *self._controls]
+        self._snapshot: str | None = None
+        self._has_policies = False
+
+    @cached_property
+    def landing(self) -> Landing:
+        return inspect_landing(self._db, self._feed)
+
+    @cached_property
+    def controls(self) -> Controls:
+        return inspect_controls(self._db, self._feed)
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.landing.columns
+
+    @contextmanager
+    def pin(self, siblings: Sequence[Self]) -> Iterator[str]:
+        pinned = [self, *siblings]
+        with exported_snapshot(self._db, [name for inputs in pinned for name in inputs.relations]) as snapshot:
+            try:
+                for inputs in pinned:
+                    inputs._enter(snapshot)
+                yield snapshot
+            finally:
+                for inputs in pinned:
+                    inputs._snapshot = None
+
+    def reading(self, *, landing: bool = True) -> AbstractContextManager[None]:
+        if self._snapshot:
+            return self._db.transaction("{{ entering }}", entering=self.entering(self.relations))
+        # Looking at the landing table takes a transaction of its own, so it is done before this one.
+        relations = [self.landing.relation, *self._controls] if landing else self._controls
+        return self._db.snapshot(relations, self._feed.settings.timezone)
+
+    def entering(self, relations: Sequence[Sql], *, for_dbt: bool = False, any_table: bool = False) -> Sql:
+        """Return the statements that begin a transaction on the pin.
+
+        Where the catalog shows no policy, row security is turned off, which makes an error of any that a function
+        would apply. A reader of `any_table` may meet policies that are none of the gate's business.
+        """
+        return render(
+            "warehouses/postgres/enter_pin",
+            snapshot=self._snapshot,
+            relations=relations,
+            for_dbt=for_dbt,
+            row_security=self._has_policies or any_table,
+            timezone=self._feed.settings.timezone,
+            patience=f"{PATIENCE_SECONDS}s",
+            lease=f"{lease().total_seconds():.0f}s",
+        )
+
+    @property
+    def is_pinned(self) -> bool:
+        return self._snapshot is not None
+
+    def declared(self, batch_ids: Collection[str] | None = None) -> Sql:
+        return self.controls.declared(batch_ids)
+
+    def completed(self, batch_ids: Collection[str] | None = None) -> Sql:
+        return self.controls.completed(batch_ids)
+
+    def landed(self, batch_ids: Collection[str] | None = None, covered: Sequence[Column] | None = None) -> Sql:
+        return render("warehouses/postgres/landed_partitions", landed=self.landing.landed(batch_ids, covered))
+
+    def landed_batches(self) -> list[str | None]:
+        db, landing = self._db, self.landing
+        indexed = db.value(
+            "warehouses/postgres/leads_an_index", relation=landing.relation.text, column=landing.batch.column
+        )
+        with self.reading():
+            return db.column(
+                "warehouses/postgres/landed_batches",
+                relation=landing.relation,
+                batch=landing.batch.sql,
+                kept=landing.kept,
+                indexed=indexed,
+            )
+
+    def can_read(self, batch_ids: Collection[str]) -> bool:
+        queries = {
+            "landed": self.landing.landed(batch_ids),
+            "declared": self.declared(batch_ids),
+            "completed": self.completed(batch_ids),
+        }
+        try:
+            with self.reading():
+                self._db.execute("warehouses/postgres/read_through", **queries)
+        except WarehouseError as error:
+            return not error.is_bad_value
+        return True
+
+    def hidden_rows(self) -> list[str]:
+        return [
+            f"Row security on {label} can hide rows from role {reader}, so the gate cannot tell what is there. "
+            f"Give that role BYPASSRLS, or run `create policy gate on {label} to {reader} using (true)` "
+            "and keep restrictive policies off it."
+            for label, reader, hides in map(dict.values, self._policies())
+            if hides
+        ]
+
+    def scope(self, batch_ids: Collection[str], but: Collection[BatchPartition] = ()) -> Sql:
+        scope = self.landing.scope(batch_ids)
+        return Sql(f"{scope} and not {self.is_among(but)}") if but else scope
+
+    def is_among(self, partitions: Collection[BatchPartition]) -> Sql:
+        """Return the condition that a landing row is in one of the partitions."""
+        landing = self.landing
+        return self._db.render(
+            "warehouses/postgres/is_among",
+            batch=landing.batch.sql,
+            tenant=landing.tenant,
+            business_date=landing.business_date,
+            listed=as_table(partitions),
+        )
+
+    @property
+    def loaded_at(self) -> Sql:
+        return Sql(f"{self.landing.loaded_at}::timestamptz")
+
+    def for_dbt(self, *, census_of: str | None = None) -> dict[str, Any]:
+        told: dict[str, Any] = {"pin": self.entering(self.relations, for_dbt=True, any_table=census_of is None).text}
+        if census_of:
+            told["create_census"] = f"create unlogged table {self._census_table(census_of)}"
+            told["columns"] = [asdict(column) | {"base_type": column.base_type} for column in self.columns]
+        return told
+
+    @contextmanager
+    def census(self, gate_run_id: str) -> Iterator[Sql]:
+        try:
+            yield Sql(f"table {self._census_table(gate_run_id)}")
+        finally:
+            # Also those that a killed run left. One that cannot be dropped now is dropped by the next run.
+            with suppress(WarehouseError):
+                schema = self._feed.census.schema
+                for name in self._db.column("warehouses/postgres/census_tables", schema=schema, prefix=self._prefix):
+                    self._db.execute("drop table {{ table }}", table=identifier(schema, name))
+
+    @property
+    def _prefix(self) -> str:
+        return f"_gate_census_{digest([self._db.ledger, self._feed.name])}_"
+
+    def _census_table(self, gate_run_id: str) -> Sql:
+        return identifier(self._feed.census.schema, self._prefix + gate_run_id)
+
+    def _enter(self, snapshot: str) -> None:
+        """The tables cannot change under the pin, but may have since they were looked at."""
+        self._snapshot, self._has_policies = snapshot, bool(self._policies())
+        if columns_of(self._db, self.landing.relation) != self.columns:
+            self.landing = inspect_landing(self._db, self._feed, self.reading)
+        self.controls = inspect_controls(self._db, self._feed)
+
+    def _policies(self) -> list[Row]:
+        relations = [*self.relations, self._feed.published.relation]
+        return self._db.rows("warehouses/postgres/row_security", relations=relations)

@@ -1,2 +1,0 @@
-{{ definition }}
-comment on view {{ view }} is {{ comment }};

@@ -1,1 +1,0 @@
-select obj_description(to_regclass({{ view }}), 'pg_class');

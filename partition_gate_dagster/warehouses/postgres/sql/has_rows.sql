@@ -1,1 +1,0 @@
-select exists(select from {{ published }}) as has_rows;

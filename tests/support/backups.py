@@ -1,0 +1,25 @@
+"""Backups of the ledger and of the published tables, which can be restored apart."""
+
+_TABLES = {
+    "ledger": "schemaname = 'analytics_partition_gate'",
+    "table": "schemaname = 'analytics' and tablename like 'published%%'",
+}
+
+
+def _tables(lab, what):
+    return lab.sql(f"select schemaname, tablename from pg_tables where {_TABLES[what]}")
+
+
+def back_up(lab):
+    copies = [
+        f"create table backup.{name} as table {schema}.{name};" for w in _TABLES for schema, name in _tables(lab, w)
+    ]
+    lab.sql("drop schema if exists backup cascade; create schema backup;" + "".join(copies))
+
+
+def restore(lab, what):
+    statements = [
+        f"delete from {schema}.{name}; insert into {schema}.{name} overriding system value table backup.{name};"
+        for schema, name in _tables(lab, what)
+    ]
+    lab.sql("set session_replication_role = replica;" + "".join(statements))
