@@ -40,4 +40,4 @@ def test_a_short_gap_is_shown_and_a_mistyped_year_is_one_column():
 def test_every_reason_code_has_its_plain_words():
     rules = Path(partition_gate_dagster.__file__).parent / "gate" / "rules"
     codes = {code for path in rules.iterdir() for code in re.findall(r"'([A-Z]+(?:_[A-Z]+)+|STALE)'", path.read_text())}
-    assert codes | {"ROW_TEST_FAILED"} == set(MEANINGS)
+    assert codes | {"ROW_TEST_FAILED", "DELIVERY_INCOMPLETE", "WITHDRAWN"} == set(MEANINGS)
