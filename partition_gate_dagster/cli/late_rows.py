@@ -1,7 +1,7 @@
 """The commands about rows that an incremental model loses: `reconcile`, `audit-incrementals` and their demo."""
 
+import gc
 import shlex
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -78,7 +78,7 @@ def reconcile(
     else:
         print_reconciliation(result)
         if result.missing_rows:
-            listed = f"Every missing key is in {keys_to}." if keys_to else "--keys-to FILE lists every key."
+            listed = f"Every missing key is in {keys_to}." if keys_to else "--keys-to FILE lists every missing key."
             say(f"{listed} Add --repair --dry-run to see what a repair would do.")
     raise typer.Exit(result.exit_code)
 
@@ -89,24 +89,32 @@ def audit_incrementals(
     dialect: Annotated[
         str | None, typer.Option("--dialect", metavar="NAME", help="The SQL dialect, if not the profile's.")
     ] = None,
+    manifest: Annotated[
+        Path | None,
+        typer.Option("--manifest", metavar="FILE", help="Use dbt's compiled SQL, and the catalog.json beside it."),
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a model is unknown.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Judge whether each incremental model's filter can lose late rows.
+    """Judge whether each incremental model can lose, keep or double rows that a full rebuild would not.
 
-    It reads the files of any dbt project, and needs no adapter and no connection. Exits 20 if a model is unsafe.
+    It reads the files of any dbt project, and needs no adapter and no connection. Exits 20 if a model is unsafe, and
+    does not accept that in its meta.
 
     Example: partition-gate audit-incrementals --project ../analytics
     """
-    from partition_gate_dagster.incremental_audit.models import audit_project
+    from partition_gate_dagster.incremental_audit.audit import audit_project
 
-    audits = audit_project(place.project, dialect, place.target, place.profiles_dir)
+    # Parsed SQL fills the heap, and the collector would spend half the time looking through it.
+    gc.set_threshold(100_000)
+    report = audit_project(
+        place.project, dialect, place.target, place.profiles_dir, manifest=manifest, progress=progress_printer()
+    )
     if as_json:
-        print_json({"models": [asdict(audit) for audit in audits]})
+        print_json(report.document())
     else:
-        print_audits(audits)
-    verdicts = {audit.verdict for audit in audits}
-    raise typer.Exit(20 if "unsafe" in verdicts else 1 if strict and "unknown" in verdicts else 0)
+        print_audits(report)
+    raise typer.Exit(report.exit_code(strict=strict))
 
 
 def demo_late_rows(directory: DemoDir = DEMO_DIR, project: DemoProject = None) -> None:

@@ -7,7 +7,7 @@ from partition_gate_dagster.cli.terminal import plain, print_table, say
 from partition_gate_dagster.text import counted
 
 if TYPE_CHECKING:
-    from partition_gate_dagster.incremental_audit.verdicts import ModelAudit
+    from partition_gate_dagster.incremental_audit.report import Report
     from partition_gate_dagster.late_rows.reconcile import Reconciliation
     from partition_gate_dagster.late_rows.repair import Repair
 
@@ -74,15 +74,27 @@ def print_repair(done: "Repair") -> None:
         print_reconciliation(done.after)
 
 
-def print_audits(audits: "list[ModelAudit]") -> None:
-    for audit in audits:
+def print_audits(report: "Report") -> None:
+    for audit in report.models:
         say(plain(f"{audit.verdict:<8}", _STYLES[audit.verdict]), plain(audit.name, "bold"), f"  {audit.file}")
-        say(f"        {audit.reason}")
-        if audit.fix:
-            say(f"        Fix: {audit.fix}")
+        for finding in audit.findings:
+            label = "" if audit.verdict == "safe" else f"{finding.code}{' (minor)' if finding.is_minor else ''}: "
+            say(f"        {label}{finding.reason}")
+            if finding.accepted or finding.fix:
+                say(f"        Accepted: {finding.accepted}" if finding.accepted else f"        Fix: {finding.fix}")
         say()
-    tally = ", ".join(f"{sum(audit.verdict == verdict for audit in audits)} {verdict}" for verdict in _STYLES)
-    say(f"{counted(len(audits), 'incremental model')}: {tally}.")
+    for skipped in report.skipped:
+        say(plain("skipped ", "dim"), f"{skipped.name}: {skipped.reason}")
+    worst = [audit.findings[0] for audit in report.models]
+    tally = {verdict: f"{sum(one.verdict == verdict for one in worst):,} {verdict}" for verdict in _STYLES}
+    if minor := sum(one.is_minor for one in worst):
+        tally["unsafe"] += f" ({minor:,} of them minor)"
+    accepted = sum(bool(finding.accepted) for audit in report.models for finding in audit.findings)
+    say(
+        f"{counted(len(worst), 'incremental model')}: {', '.join(tally.values())}.",
+        f" {counted(accepted, 'finding')} accepted." if accepted else "",
+        f" {len(report.skipped):,} skipped." if report.skipped else "",
+    )
 
 
 def _span(seconds: float) -> str:

@@ -10,8 +10,8 @@ from typing import Protocol
 
 from partition_gate_dagster.demo.workspace import Workspace
 from partition_gate_dagster.errors import GateError, UsageError
-from partition_gate_dagster.incremental_audit.models import audit_project
-from partition_gate_dagster.incremental_audit.verdicts import ModelAudit
+from partition_gate_dagster.incremental_audit.audit import audit_project
+from partition_gate_dagster.incremental_audit.report import Report
 from partition_gate_dagster.late_rows.comparison import Comparison
 from partition_gate_dagster.late_rows.reconcile import Reconciliation, reconcile
 from partition_gate_dagster.late_rows.repair import Repair, repair
@@ -31,7 +31,7 @@ _BUILD = ("build", "--select", f"{STAGING}+", "--exclude", "holds_every_raw_even
 class Narrator(Protocol):
     def chapter(self, title: str) -> None: ...
     def tell(self, text: str, /) -> None: ...
-    def show_audits(self, audits: list[ModelAudit]) -> None: ...
+    def show_audits(self, report: Report) -> None: ...
     def show_reconciliation(self, result: Reconciliation) -> None: ...
     def show_repair(self, done: Repair) -> None: ...
 

@@ -1,1 +1,1 @@
-"""Judges incremental models from a dbt project's files alone: no adapter, no connection, and no dbt."""
+"""Judges incremental models from a dbt project's files: no adapter, no connection, and no dbt. Start at `audit`."""

@@ -1,34 +1,26 @@
-"""Renders a model's Jinja in a sandbox, with stand-ins for dbt and the warehouse."""
+"""Renders a model's Jinja in a sandbox, with stubs for dbt and the warehouse."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from io import StringIO
 from typing import Any
 
 from jinja2 import Template, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
-from partition_gate_dagster.incremental_audit.project_files import Model, ProjectFiles, normalized
-from partition_gate_dagster.incremental_audit.stand_ins import (
-    CLOCK,
-    GIVEN,
-    MACROS,
-    THIS,
-    WHOLE_PARTITIONS,
-    Relation,
-    Returned,
-    Unknown,
-    refuse,
-    return_,
-    unless_unknown,
-)
-from partition_gate_dagster.incremental_audit.verdicts import NotUnderstood
+from partition_gate_dagster.incremental_audit import jinja_stubs as stubs
+from partition_gate_dagster.incremental_audit.findings import NotProven
+from partition_gate_dagster.incremental_audit.jinja_stubs import CLOCK, FETCHED, GIVEN, THIS, Relation, Unknown
+from partition_gate_dagster.incremental_audit.project_files import Model, ProjectFiles, configured
 
 MAX_BRANCHES = 32
 MAX_CHARACTERS = 1_000_000
+_GIVE_MANIFEST = "Let dbt render it: give --manifest."
+# A project may wrap these, but means by them what dbt does.
+_DBTS_OWN = ("ref", "source", "is_incremental", "should_full_refresh")
 
 _jinja = SandboxedEnvironment(extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"])
 _jinja.filters.update(dict.fromkeys(("as_number", "as_bool", "as_text", "as_native"), lambda value: value))
@@ -36,45 +28,44 @@ _jinja.filters.update(dict.fromkeys(("as_number", "as_bool", "as_text", "as_nati
 _jinja.tests["none"] = lambda value: not value if isinstance(value, Unknown) else value is None
 # These would make text or a number of a value that is not known, and so hide a branch too.
 for _name in ("lower", "upper", "trim", "string", "int", "float"):
-    _jinja.filters[_name] = partial(unless_unknown, _jinja.filters[_name])
-_FETCHED = re.compile(r"'__fetched_(\d+)__'|__fetched_(\d+)__")
+    _jinja.filters[_name] = partial(stubs.unless_unknown, _jinja.filters[_name])
+_FETCHED = re.compile(rf"('?)(__moved)?{FETCHED}(\d+)__\1")
+_SCRATCH_TABLE = re.compile(r"create\s[\w\s]*?\b(?:table|view)\s+([\w.]+)\s+as\b(.*)", re.IGNORECASE | re.DOTALL)
+# Meant as a list of one. As a search in a string it would refuse a target that is not known.
+_LIST_OF_ONE = re.compile(r"""(target\.\w+\s+(?:not\s+)?in\s*\(\s*['"]\w+['"])\s*\)""")
 
 
 @dataclass(frozen=True)
 class Rendering:
     """A model's SQL in a full build and in an incremental one, where the Jinja's open questions got `answers`."""
 
-    full: str
-    incremental: str
     config: dict[str, Any]
-    answers: dict[str, bool]
+    full: str = ""
+    incremental: str = ""
+    answers: dict[str, bool] = field(default_factory=dict)
+    failure: NotProven | None = None
 
 
-class Renderer:
-    def __init__(self, files: ProjectFiles) -> None:
-        self.files = files
-        # What each placeholder in the SQL stands for: (source, table), or (None, model).
-        self.relations: dict[str, tuple[str | None, str]] = {}
-
-    def renderings(self, model: Model) -> Iterator[Rendering]:
-        """Render the model once for each way through its branches on the target, or on anything else not known."""
-        waiting: list[dict[str, bool]] = [{}]
-        for _ in range(MAX_BRANCHES):
-            given = waiting.pop()
-            answers, config = dict(given), dict(model.config)
-            full, incremental = (_Run(self, model, mode, answers, config).sql() for mode in (False, True))
-            yield Rendering(full, incremental, config, answers)
-            asked = list(answers.items())
-            waiting += [dict([*asked[:at], (asked[at][0], True)]) for at in range(len(given), len(asked))]
-            if not waiting:
-                return
-        raise NotUnderstood(f"Its Jinja has over {MAX_BRANCHES} branches that depend on the run.")
-
-    def relation(self, source: str | None, name: str) -> Relation:
-        known = list(self.relations.values())
-        placeholder = f"__relation_{known.index((source, name)) if (source, name) in known else len(known)}__"
-        self.relations[placeholder] = (source, name)
-        return Relation(placeholder)
+def renderings(files: ProjectFiles, model: Model) -> list[Rendering]:
+    """Render a model once for each way through its branches on the target, or on anything else that is not known."""
+    if model.file.endswith(".py"):
+        return [Rendering(model.config, failure=NotProven("It is a Python model."))]
+    found: list[Rendering] = []
+    waiting: list[dict[str, bool]] = [{}]
+    while waiting:
+        given = waiting.pop()
+        answers, config = dict(given), dict(model.config)
+        if len(found) == MAX_BRANCHES:
+            too_many = NotProven(f"Its Jinja has over {MAX_BRANCHES} branches that depend on the run.", _GIVE_MANIFEST)
+            return [Rendering(found[0].config, failure=too_many)]
+        try:
+            full, incremental = (_Run(files, model, mode, answers, config).sql() for mode in (False, True))
+            found.append(Rendering(config, full, incremental, answers))
+        except NotProven as failure:
+            found.append(Rendering(config, answers=answers, failure=failure))
+        asked = list(answers.items())
+        waiting += [dict([*asked[:at], (asked[at][0], True)]) for at in range(len(given), len(asked))]
+    return found
 
 
 class _Namespace:
@@ -95,7 +86,7 @@ class _Config:
         self.get = self.require = values.get
 
     def __call__(self, *given: dict[str, Any], **named: Any) -> str:
-        self._values.update(normalized(dict(*given, **named)))
+        self._values.update(configured(self._values, *given, named))
         return ""
 
 
@@ -103,14 +94,14 @@ class _Run:
     """One rendering of one model."""
 
     def __init__(
-        self, renderer: Renderer, model: Model, incremental: bool, answers: dict[str, bool], config: dict[str, Any]
+        self, files: ProjectFiles, model: Model, incremental: bool, answers: dict[str, bool], config: dict[str, Any]
     ) -> None:
-        self._renderer, self._files, self._model = renderer, renderer.files, model
+        self._files, self._model = files, model
         self._incremental, self._answers = incremental, answers
         self._queries: list[str] = []
         self._results: dict[str, Unknown] = {}
         self._builtins: dict[str, Any] = {
-            **MACROS,
+            **stubs.MACROS,
             **dict.fromkeys(("log", "print"), lambda *_, **__: ""),
             "config": _Config(config),
             "execute": True,
@@ -118,17 +109,17 @@ class _Run:
             "should_full_refresh": lambda: not incremental,
             "this": Relation(THIS),
             "ref": self._ref,
-            "source": lambda source_name, table_name: renderer.relation(str(source_name), str(table_name)),
+            "source": lambda source_name, table_name: Relation(files.placeholder(str(source_name), str(table_name))),
             "var": self._var,
             "env_var": lambda var, default=None: os.environ.get(var, self._given(var) if default is None else default),
-            "return": return_,
+            "return": stubs.return_,
             "run_started_at": Unknown("run_started_at", self._ask, CLOCK),
             "modules": self._namespace("modules", datetime=Unknown("modules.datetime", self._ask, CLOCK)),
             "run_query": self._fetch,
             "statement": self._statement,
             "load_result": lambda name: self._results[name],
             "get_single_value": lambda query, default=None: self._fetch(query),
-            "exceptions": self._namespace("exceptions", raise_compiler_error=refuse, warn=lambda *_: ""),
+            "exceptions": self._namespace("exceptions", raise_compiler_error=stubs.refuse, warn=lambda *_: ""),
             "adapter": self._namespace("adapter", dispatch=self._dispatch, quote=str),
             "target": self._namespace("target", **({"type": self._files.adapter} if self._files.adapter else {})),
             "partition_gate": self._namespace(
@@ -140,21 +131,29 @@ class _Run:
         try:
             template, names = _compiled(_bounded([self._model.code]))
             text = _bounded(template.generate({name: self._find(name, self._model.package) for name in names}))
-        except NotUnderstood:
+        except NotProven:
             raise
         except TemplateSyntaxError as error:
-            raise NotUnderstood(f"Its Jinja does not parse: {error.message}") from None
+            raise NotProven(f"Its Jinja does not parse: {error.message}") from None
         except Exception as error:
-            # The template is the user's program, and may fail in any way over a stand-in.
-            raise NotUnderstood(f"Its Jinja cannot be rendered without a warehouse: {error}") from None
-        return _FETCHED.sub(lambda found: f"({self._queries[int(found[1] or found[2])]}\n)", text)
+            # The template is the user's program, and may fail in any way over a stub.
+            raise NotProven(f"Its Jinja cannot be rendered without a warehouse: {error}", _GIVE_MANIFEST) from None
+        return _bounded([self._with_queries(text)])
+
+    def _with_queries(self, text: str) -> str:
+        """Put each query that the Jinja has run where the SQL uses its result, or reads the table that it made."""
+        text = _FETCHED.sub(lambda found: f"{'__moved__' if found[2] else ''}(({self._queries[int(found[3])]}))", text)
+        for made in filter(None, map(_SCRATCH_TABLE.search, reversed(self._queries))):
+            query = made[2].replace("\\", "\\\\")
+            text = re.sub(rf"(?i)\b(from|join)\s+{re.escape(made[1])}\b", f"\\1 ({query})", text)
+        return text
 
     def _ask(self, question: str) -> bool:
         return self._answers.setdefault(question, False)
 
     def _find(self, name: str, package: str) -> Any:
         for owner in (package, self._files.name):
-            if name in self._files.macros[owner] and name not in ("ref", "source"):
+            if name in self._files.macros[owner] and name not in _DBTS_OWN:
                 return partial(self._call, owner, name)
         if name in self._builtins:
             return self._builtins[name]
@@ -163,11 +162,10 @@ class _Run:
         return Unknown(name, self._ask)
 
     def _member(self, package: str, name: str) -> Any:
-        if package in ("dbt", "dbt_utils"):
-            # The rest of dbt_utils builds columns, or asks the warehouse.
-            return self._builtins[name] if name in self._builtins else Unknown(f"{package}.{name}", self._ask)
-        if name in self._files.macros[package]:
-            return partial(self._call, package, name)
+        # Those of dbt_utils' macros that have no stub build columns, or ask the warehouse.
+        is_stubbed = package in ("dbt", "dbt_utils")
+        if name in (self._builtins if is_stubbed else self._files.macros[package]):
+            return self._builtins[name] if is_stubbed else partial(self._call, package, name)
         return Unknown(f"{package}.{name}", self._ask)
 
     def _namespace(self, label: str, **members: Any) -> _Namespace:
@@ -180,7 +178,7 @@ class _Run:
         module = template.make_module({used: self._find(used, package) for used in names})
         try:
             return vars(module)["audited"](*arguments, **named)
-        except Returned as returned:
+        except stubs.Returned as returned:
             return returned.value
 
     def _dispatch(self, macro_name: str, macro_namespace: str | None = None) -> Any:
@@ -195,7 +193,8 @@ class _Run:
         return Unknown(macro_name, self._ask)
 
     def _ref(self, *names: str, v: object = None, version: object = None) -> Relation:
-        return self._renderer.relation(None, f"{names[-1]}_v{v or version}" if v or version else str(names[-1]))
+        name = f"{names[-1]}_v{v or version}" if v or version else str(names[-1])
+        return Relation(self._files.placeholder(None, name))
 
     def _var(self, name: str, default: Any = ...) -> Any:
         value = self._files.variables.get(name, default)
@@ -211,8 +210,10 @@ class _Run:
 
     def _fetch(self, query: object) -> Unknown:
         """Stand for a value that the Jinja fetches. Its query takes its place in the SQL, as a subquery."""
-        self._queries.append(str(query).strip().rstrip(";"))
-        return Unknown("the result of a query", self._ask, f"__fetched_{len(self._queries) - 1}__")
+        # On one line, since its place may be in a comment.
+        line = " ".join(re.sub(r"--.*", "", str(query)).split()).rstrip(";")
+        self._queries.append(_bounded([self._with_queries(line)]))
+        return Unknown(stubs.QUERY_RESULT, self._ask, f"{FETCHED}{len(self._queries) - 1}__")
 
     def _statement(self, name: str = "", *_: object, caller: Callable[[], str], **__: object) -> str:
         self._results[name] = self._fetch(caller())
@@ -236,20 +237,21 @@ class _Run:
         return f"select * from {relation} where ({keys}) in ({recent})"
 
     def _changed_partitions(self, published: object) -> str:
-        return f"select * from {published}" + (f" where {WHOLE_PARTITIONS}(_publication_id)" * self._incremental)
+        changed = f"where {stubs.WHOLE_PARTITIONS}(_gate_tenant_id, _gate_business_date)" if self._incremental else ""
+        return f"select * from {published} {changed}"
 
 
 def _bounded(pieces: Iterable[str]) -> str:
     text = StringIO()
     for piece in pieces:
         if text.tell() + len(piece) > MAX_CHARACTERS:
-            raise NotUnderstood(f"It is longer than {MAX_CHARACTERS:,} characters.")
+            raise NotProven(f"It is longer than {MAX_CHARACTERS:,} characters.")
         text.write(piece)
     return text.getvalue()
 
 
-@cache
+@lru_cache(maxsize=2048)
 def _compiled(code: str) -> tuple[Template, set[str]]:
-    tree = _jinja.parse(code)
+    tree = _jinja.parse(_LIST_OF_ONE.sub(r"\1,)", code))
     names = meta.find_undeclared_variables(tree)
     return _jinja.from_string(tree), names

@@ -3,21 +3,23 @@
 import logging
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import sqlglot
 from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from partition_gate_dagster.errors import UsageError, suggest
-from partition_gate_dagster.incremental_audit.stand_ins import THIS
-from partition_gate_dagster.incremental_audit.verdicts import NotUnderstood
+from partition_gate_dagster.incremental_audit.findings import NotProven
+from partition_gate_dagster.incremental_audit.jinja_stubs import THIS
 
 Node = exp.Expr
 
 _ADAPTERS = {"sqlserver": "tsql", "synapse": "tsql", "glue": "spark", "alloydb": "postgres", "greenplum": "postgres"}
 _LIKELIEST = ("snowflake", "bigquery", "postgres", "databricks", "redshift", "duckdb", "tsql")
 _INTERVAL = re.compile(r"\binterval\s*'([^']*)'", re.IGNORECASE)
+
+# What matters of sqlglot's warnings is in the verdict.
+logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
 
 def dialects_for(named: str | None, adapter: str | None) -> tuple[str, ...]:
@@ -35,8 +37,7 @@ def parse(sql: str, dialects: tuple[str, ...]) -> Node:
     sql, complaints = _INTERVAL.sub(_kept_whole, sql), []
     for dialect in dialects:
         try:
-            with _quietly():
-                statements = [found for found in sqlglot.parse(sql, dialect) if found]
+            statements = [found for found in sqlglot.parse(sql, dialect) if found]
         except SqlglotError as error:
             detail = error.errors[0] if isinstance(error, ParseError) and error.errors else None
             near = f", near `{detail['highlight']}`" if detail else ""
@@ -46,7 +47,7 @@ def parse(sql: str, dialects: tuple[str, ...]) -> Node:
         if len(statements) == 1 and isinstance(statements[0], exp.Select | exp.SetOperation | exp.Subquery):
             return statements[0]
         complaints.append("It is not one SELECT statement.")
-    raise NotUnderstood(complaints[0])
+    raise NotProven(complaints[0])
 
 
 def _kept_whole(interval: re.Match[str]) -> str:
@@ -70,17 +71,16 @@ def operands(node: Node, connector: type[exp.Connector]) -> list[Node]:
     return [node]
 
 
-def conditions(select: exp.Select) -> list[Node]:
+def conditions(select: exp.Select, *, joins: bool = True) -> list[Node]:
     """Return everything that a row must meet to come out of this SELECT."""
     clauses = [clause.this for name in ("where", "having", "qualify") if (clause := select.args.get(name))]
-    clauses += [on for join in select.args.get("joins") or () if (on := join.args.get("on"))]
+    clauses += [on for join in select.args.get("joins") or () if joins and (on := join.args.get("on"))]
     return [condition for clause in clauses for condition in operands(clause, exp.And)]
 
 
 def inputs(select: exp.Select) -> list[Node]:
     """Return what a SELECT reads, its FROM first."""
-    clauses = [clause for clause in select.iter_expressions() if isinstance(clause, exp.From)]
-    return [clause.this for clause in (*clauses, *(select.args.get("joins") or ()))]
+    return [clause.this for clause in (select.args.get("from_"), *(select.args.get("joins") or ())) if clause]
 
 
 def definition(source: Node) -> Node | None:
@@ -112,15 +112,12 @@ def branches(query: Node) -> list[exp.Select]:
 
 def driving_tables(query: Node) -> list[Node]:
     """Follow FROM, through CTEs and subqueries, to the tables whose rows the query gives."""
-    found, waiting = [], {id(query): query}
-    seen = set(waiting)
-    while waiting:
-        for source in (source for select in branches(waiting.popitem()[1]) for source in inputs(select)[:1]):
-            if (inner := definition(source)) is None:
-                found.append(source)
-            elif id(inner) not in seen:
-                seen.add(id(inner))
-                waiting[id(inner)] = inner
+    found, waiting = [], [query]
+    for source in (source for inner in waiting for select in branches(inner) for source in inputs(select)[:1]):
+        if (inner := definition(source)) is None:
+            found.append(source)
+        elif not any(inner is other for other in waiting):
+            waiting.append(inner)
     return found
 
 
@@ -129,52 +126,42 @@ def own_nodes(node: Node) -> Iterator[Node]:
     return node.walk(prune=lambda inner: inner is not node and isinstance(inner, exp.Query))
 
 
-def selects(query: Node) -> list[exp.Select]:
-    return list(query.find_all(exp.Select))
-
-
-def is_comparison(condition: Node) -> bool:
-    if isinstance(condition, exp.Or | exp.And | exp.Not | exp.Paren):
-        return any(map(is_comparison, condition.iter_expressions()))
-    return isinstance(condition, exp.GT | exp.GTE | exp.LT | exp.LTE | exp.EQ | exp.Between)
-
-
-def always_true(condition: Node) -> bool:
-    if isinstance(condition, exp.EQ):
-        return isinstance(condition.this, exp.Literal) and condition.this == condition.expression
-    return condition == exp.true()
+def deciding_conditions(query: Node) -> Iterator[tuple[Node, bool]]:
+    """Give each condition that can keep a row out of the result, and whether the main table's rows pass through it."""
+    waiting, seen = [(query, True)], set()
+    while waiting:
+        inner, is_main = waiting.pop()
+        for select in (select for select in branches(inner) if id(select) not in seen and not reads_this(select)):
+            seen.add(id(select))
+            joins = [join for join in select.args.get("joins") or () if join.side != "LEFT" and join.kind != "ANTI"]
+            on = [one for join in joins if join.args.get("on") for one in operands(join.args["on"], exp.And)]
+            for condition in conditions(select, joins=False) + on:
+                yield condition, is_main
+                if isinstance(condition, exp.Exists) or condition.args.get("query"):
+                    waiting.insert(0, (condition.args.get("query") or condition.this, False))
+            # The main table's way is walked first, as a CTE may be joined too.
+            waiting[:0] = [(found, False) for join in joins if (found := definition(join.this))]
+            waiting += [(found, is_main) for source in inputs(select)[:1] if (found := definition(source))]
 
 
 def mentions_this(node: Node) -> bool:
     return any(table.name.lower() == THIS for table in node.find_all(exp.Table))
 
 
-def aggregates(select: exp.Select) -> list[Node]:
-    """Return the functions that a SELECT computes over several rows, other than those that rank them."""
-    nodes = (node for projection in select.expressions for node in own_nodes(projection))
-    found = (node for node in nodes if isinstance(node, exp.AggFunc | exp.Window))
-    functions = (node.this if isinstance(node, exp.Window) else node for node in found)
-    return [function for function in functions if function.key not in ("rank", "denserank", "rownumber")]
+def groupings(select: exp.Select) -> list[list[Node]]:
+    """Return what a SELECT groups by, each time that it combines rows: in windows, aggregates and DISTINCT."""
+    nodes = list(own_nodes(select))
+    defined = {window.name: window for window in select.args.get("windows") or ()}
+    windows = [defined.get(node.alias, node) for node in nodes if isinstance(node, exp.Window)]
+    found = [window.args.get("partition_by") or [] for window in windows]
+    plain = [projection for projection in select.expressions if not projection.find(exp.AggFunc)]
+    if distinct := select.args.get("distinct"):
+        found.append(distinct.args["on"].expressions if distinct.args.get("on") else plain)
+    if group := select.args.get("group"):
+        return [*found, [*plain, *group.expressions]]
+    totals = any(isinstance(node, exp.AggFunc) and not node.find_ancestor(exp.Window) for node in nodes)
+    return [*found, []] if totals else found
 
 
 def reads_this(query: Node) -> bool:
     return [table.name.lower() for table in driving_tables(query)] == [THIS]
-
-
-def same_tables(one: Node, other: Node) -> bool:
-    return [table.name for table in driving_tables(one)] == [table.name for table in driving_tables(other)]
-
-
-def tests_for_null(condition: Node) -> bool:
-    is_test = isinstance(condition, exp.Is) and isinstance(condition.expression, exp.Null)
-    return is_test and not condition.args.get("negate")
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    logger = logging.getLogger("sqlglot")
-    before, logger.disabled = logger.disabled, True
-    try:
-        yield
-    finally:
-        logger.disabled = before

@@ -4,26 +4,18 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
-from partition_gate_dagster.incremental_audit.verdicts import NotUnderstood
+from partition_gate_dagster.incremental_audit.findings import NotProven
 
 THIS = "__this__"
 CLOCK = "__clock__"
 GIVEN = "__given__"
 OPAQUE = "__opaque__"
 WHOLE_PARTITIONS = "__whole_partitions__"
-_DOT = "__dot__"
+FETCHED = "__fetched_"
+QUERY_RESULT = "the result of a query"
 
 # Answers a yes-or-no question, one way in one rendering and the other way in another.
 Ask = Callable[[str], bool]
-
-
-def opaque(name: str) -> str:
-    """Print a value that is not known. It has no quotes, since it may stand inside a string."""
-    return f"{OPAQUE}(_{re.sub(r'[^A-Za-z0-9_]', _DOT, name)})"
-
-
-def opaque_name(argument: str) -> str:
-    return argument.removeprefix("_").replace(_DOT, ".")
 
 
 class Unknown:
@@ -33,7 +25,11 @@ class Unknown:
         self._name, self._ask, self._printed = name, ask, printed
 
     def __str__(self) -> str:
-        return opaque(self._name) if self._printed == OPAQUE else self._printed
+        # With no quotes, since it may stand inside a string.
+        name = re.sub(r"\W", "__", self._name)
+        return f"{OPAQUE}(_{name})" if self._printed == OPAQUE else self._printed
+
+    __repr__ = __str__
 
     def __getattr__(self, attribute: str) -> "Unknown":
         # Jinja probes a value for these before it calls it.
@@ -44,10 +40,20 @@ class Unknown:
     def __call__(self, *arguments: object, **named: object) -> "Unknown":
         return self
 
-    def _same(self, _: object = None) -> "Unknown":
-        return self
+    __getitem__ = __call__
 
-    __getitem__ = __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _same
+    def _moved(self, _: object = None) -> "Unknown":
+        return Unknown(self._name, self._ask, re.sub(f"^{FETCHED}", f"__moved{FETCHED}", self._printed))
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _moved
+
+    def _compared(self, other: object) -> bool:
+        return self._ask(f"{self._name} against {other}")
+
+    __lt__ = __le__ = __gt__ = __ge__ = _compared
+
+    def __len__(self) -> int:
+        return int(bool(self))
 
     def __bool__(self) -> bool:
         return self._ask(self._name)
@@ -73,12 +79,7 @@ class Relation(str):
     """What `ref`, `source` and `this` give: a name that stands for the relation however it is printed."""
 
     database = schema = "__schema__"
-
-    @property
-    def identifier(self) -> str:
-        return self
-
-    name = table = identifier
+    identifier = name = table = property(str)
 
     def render(self, *_: object, **__: object) -> "Relation":
         return self
@@ -98,52 +99,49 @@ def return_(value: Any) -> NoReturn:
 
 
 def refuse(message: object = "") -> NoReturn:
-    raise NotUnderstood(f"Its Jinja raises an error: {message}")
+    raise NotProven(f"Its Jinja raises an error: {message}")
 
 
 def _shifted(datepart: str, interval: object, from_date_or_timestamp: object) -> str:
     return f"__shift__('{datepart}', {interval}, {from_date_or_timestamp})"
 
 
-def _cast(field: object, type: object) -> str:
-    return f"cast({field} as {type})"
-
-
 def _star(*arguments: object, relation_alias: str = "", prefix: str = "", suffix: str = "", **_: object) -> str:
     """Stand for dbt_utils.star, unless it renames the columns."""
     if prefix or suffix or len(arguments) > 1:
-        return opaque("dbt_utils.star")
+        return f"{OPAQUE}(_star)"
     return f"{relation_alias}.*" if relation_alias else "*"
 
 
+def _combined(*values: object, **named: object) -> str:
+    """Stand for a macro that computes one value from others of the same row."""
+    parts = (part for value in (*values, *named.values()) for part in (value if isinstance(value, list) else [value]))
+    return f"__combined__({', '.join(map(str, parts))})"
+
+
 def _deduplicate(relation: object, partition_by: object, order_by: object) -> str:
-    return f"select * from {relation}"
+    return f"select * from {relation} qualify row_number() over (partition by {partition_by} order by {order_by}) = 1"
 
 
 def _union(relations: list[object], **options: object) -> str:
     if options.get("where"):
-        return opaque("dbt_utils.union_relations")
+        return f"{OPAQUE}(_union_relations)"
     return " union all ".join(f"select * from {relation}" for relation in relations)
 
 
-# dbt's cross-database macros, which older projects call through dbt_utils, and its own that pass rows through.
+# dbt's cross-database macros, which older projects call through dbt_utils, and dbt_utils' common ones.
 MACROS: dict[str, Callable[..., str]] = {
     "dateadd": _shifted,
     "date_trunc": lambda datepart, date: f"__truncate__('{datepart}', {date})",
-    "datediff": lambda first_date, second_date, datepart: f"__difference__({first_date}, {second_date})",
+    "datediff": lambda first_date, second_date, datepart: _combined(first_date, second_date),
     "star": _star,
+    "group_by": lambda n: f"group by {', '.join(str(place + 1) for place in range(n))}",
+    "last_day": lambda date, datepart: _combined(date),
     "deduplicate": _deduplicate,
     "union_relations": _union,
-    "cast": _cast,
-    "safe_cast": _cast,
     "string_literal": lambda value: f"'{value}'",
-    "current_timestamp": lambda: CLOCK,
-    "current_timestamp_backcompat": lambda: CLOCK,
-    "type_timestamp": lambda: "timestamp",
-    "type_string": lambda: "varchar",
-    "type_int": lambda: "int",
-    "type_bigint": lambda: "bigint",
-    "type_float": lambda: "float",
-    "type_numeric": lambda: "numeric",
-    "type_boolean": lambda: "boolean",
+    **dict.fromkeys(("generate_surrogate_key", "surrogate_key", "concat", "hash", "safe_divide"), _combined),
+    **dict.fromkeys(("cast", "safe_cast"), lambda field, type: f"cast({field} as {type})"),
+    **dict.fromkeys(("current_timestamp", "current_timestamp_backcompat"), lambda: "current_timestamp"),
+    **{f"type_{name}": name.lower for name in ("timestamp", "string", "int", "bigint", "float", "numeric", "boolean")},
 }
