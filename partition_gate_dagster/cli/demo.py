@@ -44,7 +44,7 @@ class _Terminal:
 
 @commands.callback(invoke_without_command=True)
 def demo(context: typer.Context, directory: DemoDir = DEMO_DIR, project: DemoProject = None) -> None:
-    """Gate a missing tenant and a year of real data through Dagster.
+    """Gate a missing tenant, a year of real data and a delivery of two tables through Dagster.
 
     It runs a local PostgreSQL, and starts from nothing each time.
 

@@ -1,4 +1,4 @@
-"""The demo's two stories, run through the Dagster asset graph."""
+"""The demo's stories, run through the Dagster asset graph."""
 
 import io
 import tempfile
@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import dagster as dg
 
-from partition_gate_dagster.demo import late_rows, producer
+from partition_gate_dagster.demo import late_rows, orders, producer
 from partition_gate_dagster.demo.definitions import MART, example_definitions
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.evidence.records import Receipt
@@ -112,6 +112,7 @@ def play(project: Project, narrator: Narrator) -> None:
         stage = Stage(loaded, example_definitions(loaded), instance, db, narrator)
         _missing_tenant(stage)
         _weather(stage)
+        orders.play(stage)
         # The shipment models are in the asset graph too, and can be built only once their source exists.
         late_rows.load_every_event(db, late_rows.Outage())
 

@@ -1,7 +1,9 @@
 """Brings a manifest or completions that is a dbt model up to date, before the gate reads it."""
 
+import csv
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.ledger.database import Database, WarehouseError
@@ -22,16 +24,39 @@ def build_control_models(project: Project, feed: Feed, db: Database) -> None:
     if not models:
         return
     with advisory_lock(db, "control models"):
+        _load_rosters(project, feed, db, models)
         if all(node.materialized == "view" for node in models) and _hold_their_code(project, feed, db, models):
             return
-        done = _invoke(project, feed, ["run"], models)
+        done = _invoke(project, feed, ["run", "--no-empty"], [node.name for node in models])
     if not done.success:
         names = " and ".join(node.name for node in models)
         raise UsageError(f"dbt could not build {names}: {' '.join(done.failures())}")
 
 
+def _load_rosters(project: Project, feed: Feed, db: Database, models: list[Node]) -> None:
+    """A tenant that was added to the roster's file is owed at once, whether or not anyone ran `dbt seed`."""
+    nodes = project.graph.nodes
+    parents = [nodes[name] for model in models for name in nodes[model.unique_id].depends_on.nodes if name in nodes]
+    rosters = [node for node in parents if node.resource_type == "seed" and "partition_gate_roster" in node.tags]
+    if changed := [seed.name for seed in rosters if not _holds_its_file(project, db, seed)]:
+        done = _invoke(project, feed, ["seed"], changed)
+        if not done.success:
+            raise UsageError(f"dbt could not load {' and '.join(changed)}: {' '.join(done.failures())}")
+
+
+def _holds_its_file(project: Project, db: Database, seed: Any) -> bool:
+    try:
+        rows = db.rows("gate/seed_rows", seed=Sql(seed.relation_name))
+        with (project.directory / seed.original_file_path).open(encoding="utf-8-sig", newline="") as file:
+            lines = list(csv.DictReader(file))
+    except (WarehouseError, OSError, ValueError, csv.Error):
+        return False
+    return [{name: "" if value is None else str(value) for name, value in row.items()} for row in rows] == lines
+
+
 def _hold_their_code(project: Project, feed: Feed, db: Database, views: list[Node]) -> bool:
-    compiled = _invoke(project, feed, ["compile", "--no-populate-cache", "--indirect-selection=empty"], views)
+    command = ["compile", "--no-empty", "--no-populate-cache", "--indirect-selection=empty"]
+    compiled = _invoke(project, feed, command, [view.name for view in views])
     code = {result.node.unique_id: result.node.compiled_code for result in compiled.results}
     if not all(code.get(view.unique_id) for view in views):
         return False
@@ -45,8 +70,8 @@ def _hold_their_code(project: Project, feed: Feed, db: Database, views: list[Nod
         return False
 
 
-def _invoke(project: Project, feed: Feed, command: list[str], models: list[Node]) -> Invocation:
-    arguments = [*command, "--no-empty", "--no-write-json", "--select", *(node.name for node in models)]
+def _invoke(project: Project, feed: Feed, command: list[str], names: list[str]) -> Invocation:
+    arguments = [*command, "--no-write-json", "--select", *names]
     with tempfile.TemporaryDirectory(prefix="partition-gate-") as target:
         return project.dbt.invoke(
             arguments, target_path=Path(target), graph=project.take_graph(), timezone=feed.settings.timezone

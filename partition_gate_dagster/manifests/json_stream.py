@@ -79,5 +79,6 @@ class JsonStream:
             parser.close()
         except (ijson.JSONError, SystemError, ArithmeticError) as error:
             problem = str(error).partition("\n")[0].rstrip(".") if chunk else "it is cut short"
+            problem = problem if isinstance(error, ijson.JSONError) else "a number is out of range"
             raise BadFile(f"this is not valid JSON: {problem}.", f"line {self.line}") from None
         yield from events

@@ -27,7 +27,7 @@ def load_manifest(db: Database, feed: Feed, manifest: Manifest, add: bool, note:
         "manifest_revision": [UNVERSIONED] * len(manifest),
     }
     staged = {name: column for name, column in defaults.items() if name in present} | stated
-    batch = "business_date" if feed.settings.batch is None else "batch_id"
+    batch = "batch_id" if feed.settings.batch else "business_date"
     whole = [batch, "manifest_revision"] if "manifest_revision" in present else [batch]
     totals = {name: Sql(present[name]) for name in feed.settings.totals}
     content = (f"trim_scale({identifier(name)}::text::numeric)" if name in totals else name for name in stated)

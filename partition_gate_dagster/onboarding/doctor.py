@@ -97,7 +97,10 @@ def _warehouse(db: Database, feed: Feed) -> list[Check]:
 
 
 def _settings(project: Project, feed: Feed) -> Iterator[Check]:
-    if feed.settings.due_every is None:
+    model = project.graph.nodes.get(feed.manifest.unique_id)
+    if feed.settings.due_every is None and model and "macro.partition_gate.roster_manifest" in model.depends_on.macros:
+        yield Check("due_every", "ok", "Not needed: the roster's calendar says when rows are owed.")
+    elif feed.settings.due_every is None:
         fix = f"Set partition_gate.due_every in {feed.file}: 26h suits a daily feed."
         yield Check("due_every", "warn", "Not set, so a producer that sends nothing at all goes unnoticed.", fix)
     else:

@@ -84,6 +84,12 @@ def test_dbt_is_green_while_the_gate_refuses_the_missing_tenant_until_it_deliver
     assert sorted(beats, key=story.index) == beats
 
 
+def test_orders_wait_until_their_items_meet_the_control_total(demo):
+    story = " ".join(demo[1].partition("3. Orders wait")[2].split())
+    beats = ["CONTROL_TOTAL_MISMATCH", "published_orders holds 0 rows", "items holds 3 rows", "orders holds 2 rows"]
+    assert sorted(beats, key=story.index) == beats
+
+
 def test_the_weather_year_has_exactly_its_52_gaps(demo):
     lab = Lab(demo[0] / "project")
     columns = ("tenant_id", "business_date", "expected_row_count", "observed_row_count")

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.pages import Reader, blocks_of
 
-FROM_NOTHING = ("own-table.md", "retried-attempts.md")
+FROM_NOTHING = ("own-table.md", "retried-attempts.md", "roster.md")
 
 
 @pytest.fixture
@@ -32,7 +32,6 @@ def follow(lab, monkeypatch):
     [
         ("own-table.md", "b1/1 b1/2 b1/3"),
         ("control-files.md", "b1/1 b1/2"),
-        ("roster.md", "any/1 any/2 any/3"),
         ("retried-attempts.md", "b1/1 b1/2"),
         ("hourly-batches.md", "2026-09-22T09/1 2026-09-22T11/4"),
         ("restatements.md", "b1/2 b2/1 b2/3"),
@@ -41,6 +40,17 @@ def follow(lab, monkeypatch):
 def test_a_page_publishes_the_orders_that_it_says(lab, follow, page, published):
     follow(page)
     assert lab.column("select batch_id || '/' || order_id from published_orders order by 1") == published.split()
+
+
+def test_a_roster_holds_back_a_missing_tenant_and_a_missing_hour(lab, follow):
+    follow("roster.md")
+    assert lab.column("select order_id from published_orders order by 1") == [4, 5]
+
+
+def test_orders_go_out_with_their_items(lab, follow):
+    follow("deliveries.md")
+    amounts = "select (select sum(amount) from published_orders), (select sum(amount) from published_items)"
+    assert lab.sql(amounts) == [(30, 30)]
 
 
 def test_adopted_history_is_marked_so(lab, follow):

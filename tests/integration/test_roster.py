@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from tests.support.lab import feed_table, reasons
+from tests.support.lab import Lab, feed_table, reasons
 
 COUNTED = {"batch": None, "manifest": "owed", "revisions": "latest", "require_completion": "all"}
 HOURLY = {"counts": "at_least", "overlap": "append", "timezone": "Europe/Berlin"}
@@ -165,3 +165,19 @@ def test_a_tenant_with_no_completion_is_missing_until_it_declares_its_count(lab)
     lab.sql(land, "late b", "b", day, 1)
     assert lab.run(day)["final_decision"] == "PUBLISH"
     assert lab.published() == lab.landed()
+
+
+def test_a_drafted_roster_gives_a_verdict_and_follows_its_file(lab, tmp_path):
+    lab.sql(
+        "create table sales (store_id text, sold_on date, loaded_at timestamptz default now());"
+        "insert into sales values ('007', '2026-09-22'), ('o''hare, \"2\"', '2026-09-22'), ('closed', '2026-01-05')"
+    )
+    project = Lab(tmp_path)
+    assert "run --batch 2026-09-22" in project.cli("init", "--table", "sales", "--roster").stdout
+    seed = tmp_path / "seeds/sales_roster.csv"
+    assert seed.read_text().splitlines()[1:3] == ["007,2026-09-22,,1", "closed,2026-01-05,2026-01-05,1"]
+    assert project.run("2026-09-22")["final_decision"] == "PUBLISH"
+    assert "the roster's calendar" in project.cli("doctor").stdout
+
+    seed.write_text(seed.read_text() + "new,,,1\n")
+    assert reasons(project.run("2026-09-22")) == {("new", "MISSING_DELIVERY")}

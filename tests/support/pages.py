@@ -1,7 +1,7 @@
 """Follows a how-to page as a reader would, block by block.
 
 A block after a sentence that ends with a file's name and a colon is that file. Otherwise `sql` is run, `sh` is run
-and must exit as its comment says, `yaml` goes into the feed's settings, `python` is run, and each line of `text`
+and must exit as its comment says, `yaml` goes into each feed's settings, `python` is run, and each line of `text`
 must be in what the last command printed. Other languages are only shown.
 """
 
@@ -70,7 +70,7 @@ class Reader:
         assert code == int(expected or 0), f"{command}\n{self.printed}"
 
     def _change_settings(self, settings):
-        (path,) = self.lab.directory.glob("models/partition_gate/*_source.yml")
-        declared = yaml.safe_load(path.read_text())
-        declared["sources"][0]["tables"][0]["config"]["meta"]["partition_gate"].update(settings)
-        path.write_text(yaml.safe_dump(declared))
+        for path in self.lab.directory.glob("models/partition_gate/*_source.yml"):
+            declared = yaml.safe_load(path.read_text())
+            declared["sources"][0]["tables"][0]["config"]["meta"]["partition_gate"].update(settings)
+            path.write_text(yaml.safe_dump(declared))

@@ -1,0 +1,32 @@
+"""The demo's story of a delivery: orders and their items go out together, or not at all."""
+
+from datetime import date
+from typing import TYPE_CHECKING
+
+from partition_gate_dagster.text import counted
+
+if TYPE_CHECKING:
+    from partition_gate_dagster.demo.stories import Stage
+
+_DAY = date(2026, 9, 22)
+
+
+def play(stage: "Stage") -> None:
+    narrator = stage.narrator
+    narrator.chapter("3. Orders wait for their items")
+    narrator.tell("Orders and their items are one delivery. Every count is right, but one price has landed in cents,")
+    narrator.tell("so the south store's items miss their control total:")
+    stage.db.execute("demo/send_orders", day=_DAY)
+    stage.gate("order_items", ["north", "south"], _DAY)
+    _tell_orders(stage)
+
+    narrator.chapter("The price is corrected, and both tables are published in one transaction:")
+    stage.db.execute("demo/correct_price")
+    stage.gate("order_items", ["north", "south"], _DAY)
+    _tell_orders(stage)
+
+
+def _tell_orders(stage: "Stage") -> None:
+    published = stage.project.feed("orders").published
+    rows = stage.db.value("demo/count_rows", relation=published.relation)
+    stage.narrator.tell(f"{published.label} holds {counted(rows, 'row')}.")
