@@ -139,7 +139,8 @@ def _refusal(cell: Cell) -> Decision:
 
 def _must_act(cell: Cell, owners: Owners) -> str:
     in_manifest = cell.listed("manifest_owner")
-    return who_must_act(_refusal(cell), dict(owners) | ({"producer": [in_manifest]} if in_manifest else {}))
+    named = dict(owners) | ({"producer": [in_manifest]} if in_manifest else {})
+    return who_must_act(_refusal(cell), _reasons(cell.open_remarks), named)
 
 
 def _blame(cell: Cell, owners: Owners) -> Metadata:

@@ -165,8 +165,12 @@ class Stage:
                 if findings and batch.feed == self.feed.name:
                     db.execute(
                         "operations/waive",
-                        feed=batch.feed, batch_id=batch.batch_id, revision=batch.manifest_revision,
-                        by="finance", reason="agreed", lasts=timedelta(1),
+                        feed=batch.feed,
+                        batch_id=batch.batch_id,
+                        revision=batch.manifest_revision,
+                        by="finance",
+                        reason="agreed",
+                        lasts=timedelta(1),
                         finding_ids=[finding.finding_id for finding in findings],
                     )
 
