@@ -10,8 +10,9 @@ from partition_gate_dagster.evidence.records import Decision
 from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting import wording
-from partition_gate_dagster.reporting.advice import reasons_for, steps_by_decision, who_must_act
+from partition_gate_dagster.reporting.advice import advise, who_must_act
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding, open_findings
+from partition_gate_dagster.reporting.take_backs import TakeBack
 from partition_gate_dagster.text import counted, printable
 
 _MOST_LINES = 10
@@ -64,13 +65,13 @@ def about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incide
         _List(problems, "cause"),
         *(
             [
-                f"To act on {decision}: {who_must_act(decision, reasons_for(decision, incidents), owners)}.",
-                *(f"{step.advice} {_command(feed, *step.arguments)}" for step in steps),
+                f"To act on {advice.decision}: {who_must_act(advice.decision, advice.reasons, owners)}.",
+                *(f"{step.advice} {_command(db, feed, *step.arguments)}" for step in advice.steps),
             ]
-            for decision, steps in steps_by_decision(incidents, feed).items()
+            for advice in advise(incidents, feed)
         ),
         [
-            f"The whole picture: {_command(feed, 'status')}",
+            f"The whole picture: {_command(db, feed, 'status')}",
             *([f"Evidence: {incidents[0].evidence}"] if len(incidents) == 1 and incidents[0].evidence else []),
         ],
     ]
@@ -88,6 +89,17 @@ def about_resolutions(db: Database, feed: RecordedFeed, batch_ids: Sequence[str 
     lines = [f"{wording.named(batch_id)} {_resolution(judged.get(batch_id), feed)}." for batch_id in batch_ids]
     title = f"{feed.name}: {_named(batch_ids)} {'is' if len(batch_ids) == 1 else 'are'} resolved"
     return _message("success", title, [_List(lines, "batch")])
+
+
+def about_take_back(feed: RecordedFeed, taken: TakeBack) -> Message:
+    batch, table = _named([taken.batch_id]), feed.published_relation
+    title, effect = {
+        "withdrawal": (f"rows of {batch} are withdrawn", f"They are gone from {table}. Rebuild what was made of them."),
+        "lifting": (f"a withdrawal from {batch} is lifted", f"The next run may publish them to {table} again."),
+        "erasure": ("a tenant is erased", f"Its rows are gone from {table}. Remove them from what was made of it."),
+    }[taken.kind]
+    kind: _Kind = "info" if taken.kind == "lifting" else "warning"
+    return _message(kind, f"{feed.name}: {title}", [[wording.taken_back(taken)], [effect]])
 
 
 def trial(feed: str, roles: Sequence[str]) -> Message:
@@ -133,8 +145,9 @@ def _resolution(batch: Row | None, feed: RecordedFeed) -> str:
     return how
 
 
-def _command(feed: RecordedFeed, *arguments: str) -> str:
-    return shlex.join(["partition-gate", *arguments, "--feed", feed.name])
+def _command(db: Database, feed: RecordedFeed, *arguments: str) -> str:
+    target = [] if db.profile.target == "default" else ["--target", db.profile.target]
+    return shlex.join(["partition-gate", *arguments, "--feed", feed.name, *target])
 
 
 def _message(kind: _Kind, title: str, paragraphs: Sequence[_List | list[str]]) -> Message:

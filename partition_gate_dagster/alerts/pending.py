@@ -1,12 +1,12 @@
 """What each destination has yet to hear: the difference between the ledger's state and what it has been told."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from partition_gate_dagster.alerts.destinations import Destination, Owners, route
-from partition_gate_dagster.evidence.records import role_to_act
 from partition_gate_dagster.reporting.incidents import Incident
+from partition_gate_dagster.reporting.take_backs import TakeBack
 
 
 @dataclass(frozen=True)
@@ -23,18 +23,21 @@ class Pending:
     # Each lists only the ended waivers that are new to the destination.
     incidents: list[Incident] = field(default_factory=list)
     resolved: list[str | None] = field(default_factory=list)
+    take_backs: list[TakeBack] = field(default_factory=list)
 
 
 def pending_alerts(
     unsettled: Mapping[str | None, Incident | None],
     told: Iterable[Told],
+    take_backs: Iterable[TakeBack],
+    take_backs_told: Collection[tuple[str, str, int]],
     owners: Owners,
     variables: Mapping[str, list[Destination]],
 ) -> dict[Destination, Pending]:
     known = {(entry.destination, entry.batch_id): entry for entry in told}
     pending: dict[Destination, Pending] = defaultdict(Pending)
     for incident in filter(None, unsettled.values()):
-        actors = route(str(role_to_act(incident.decision, incident.reasons)), owners, variables)
+        actors = route(incident.must_act, owners, variables)
         # A consumer gave the waiver, and has been reading the rows that it let out.
         signers = route("consumer", owners, variables) if incident.ended_waiver_ids else []
         for destination in dict.fromkeys([*actors, *signers]):
@@ -46,4 +49,8 @@ def pending_alerts(
     for entry in known.values():
         if entry.decisions and entry.batch_id not in unsettled and entry.destination in by_name:
             pending[by_name[entry.destination]].resolved.append(entry.batch_id)
+    for taken in take_backs:
+        for destination in route("consumer", owners, variables):
+            if (destination.name, taken.kind, taken.take_back_id) not in take_backs_told:
+                pending[destination].take_backs.append(taken)
     return dict(pending)

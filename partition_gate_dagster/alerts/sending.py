@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import timedelta
 
 from partition_gate_dagster.alerts import messages
 from partition_gate_dagster.alerts.delivery import deliver
@@ -20,9 +21,12 @@ from partition_gate_dagster.ledger.open_ledger import RecordedFeed, recorded_fee
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.reporting.incidents import unsettled_batches
+from partition_gate_dagster.reporting.take_backs import recent_take_backs
 
 # Long enough for `authorize` to finish. A gate run takes longer, and sends its own alerts when it ends.
 _SECONDS_FOR_A_GATE = 1
+# A new destination is spared the withdrawals and erasures of years.
+_TAKE_BACKS_WITHIN = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -45,8 +49,9 @@ class Attempt:
 class _Letter:
     destination: Destination
     message: Message
-    # The ledger's rows for it.
+    # The ledger's rows for it, and the statement that records them.
     rows: list[dict[str, object]]
+    record: str = "alerts/record"
 
     @property
     def subject(self) -> str:
@@ -92,7 +97,7 @@ def _send(db: Database, feed: str, letter: _Letter, progress: Progress, retry: b
         db.execute("alerts/record_failure", **about, error=made.error)
         progress(f"{made}. {outlook(failures.attempts + 1)}")
     else:
-        db.execute("alerts/record", **about, rows=letter.rows)
+        db.execute(letter.record, **about, rows=letter.rows)
         progress(str(made))
     return made
 
@@ -114,8 +119,14 @@ def _when_no_gate_runs(
         with db.transaction():
             if db.value("alerts/gate_is_idle", key=f"{db.profile.ledger_schema}:feed {feed.name}"):
                 told = [Told(**row) for row in db.rows("alerts/told", feed=feed.name)]
+                heard = db.rows("alerts/take_backs_told", feed=feed.name, within=_TAKE_BACKS_WITHIN)
                 pending = pending_alerts(
-                    unsettled_batches(db, feed, alarming=True), told, feed.settings["owners"], variables
+                    unsettled_batches(db, feed, alarming=True),
+                    told,
+                    recent_take_backs(db, feed.name, _TAKE_BACKS_WITHIN),
+                    {tuple(row.values()) for row in heard},
+                    feed.settings["owners"],
+                    variables,
                 )
                 return [letter for to, unheard in pending.items() for letter in _letters(db, feed, to, unheard)]
         time.sleep(0.1)
@@ -124,7 +135,15 @@ def _when_no_gate_runs(
 
 
 def _letters(db: Database, feed: RecordedFeed, destination: Destination, pending: Pending) -> list[_Letter]:
-    letters = []
+    letters = [
+        _Letter(
+            destination,
+            messages.about_take_back(feed, taken),
+            [{"kind": taken.kind, "take_back_id": taken.take_back_id}],
+            "alerts/record_take_back",
+        )
+        for taken in pending.take_backs
+    ]
     if pending.resolved:
         rows: list[dict[str, object]] = [
             {"batch_id": batch_id, "told": "resolved", "waiver_ids": []} for batch_id in pending.resolved

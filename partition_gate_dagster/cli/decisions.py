@@ -1,6 +1,6 @@
 """Shows a gate run's decisions to an operator."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -109,7 +109,8 @@ def _revision(batch: Receipt) -> str | None:
 
 def _note(finding: Finding) -> str:
     accepted = f"waiver {finding.waiver_id}" if finding.waiver_id else finding.accepted_by
-    due = None if finding.verdict == "manifest" else "overdue" if finding.overdue else "not yet due"
+    # A finding with no deadline counts as overdue too, so only the opposite is worth saying.
+    due = None if finding.verdict == "manifest" or finding.overdue else "not yet due"
     return "; ".join(filter(None, [finding.detail, f"accepted by {accepted}" if accepted else due]))
 
 
@@ -136,12 +137,13 @@ def _print_outcome(batches: list[BatchReport], audit_only: bool) -> None:
 
 
 def _print_next_steps(refused: list[BatchReport], place: Place) -> None:
-    for decision in Decision:
-        if batches := [batch for batch in refused if batch.final_decision is decision]:
-            first = batches[0]
-            reasons = {finding.reason for finding in first.open_findings}
-            steps = next_steps(decision, reasons, first.batch_id, first.manifest_revision, several=len(batches) > 1)
-            print_steps(decision, reasons, first.owners, steps, place)
+    kinds = defaultdict(list)
+    for batch in sorted(refused, key=lambda batch: list(Decision).index(batch.final_decision)):
+        kinds[batch.final_decision, batch.must_act].append(batch)
+    for first, *others in kinds.values():
+        decision, reasons = first.final_decision, {finding.reason for finding in first.open_findings}
+        steps = next_steps(decision, reasons, first.batch_id, first.manifest_revision, several=bool(others))
+        print_steps(decision, reasons, first.owners, steps, place)
 
 
 def print_steps(

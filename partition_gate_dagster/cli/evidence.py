@@ -64,7 +64,7 @@ def verify(
 
 @with_place
 def history(place: Place, batch: Batch, as_json: AsJson = False) -> None:
-    """Tell a batch's story: its runs, authorizations, waivers and publications.
+    """Tell a batch's story: its runs, authorizations, waivers, publications, withdrawals and erasures.
 
     Example: partition-gate history --batch 2026-09-23
     """
@@ -85,6 +85,8 @@ def history(place: Place, batch: Batch, as_json: AsJson = False) -> None:
 
 
 def _told(event: dict[str, Any]) -> str:
+    from partition_gate_dagster.reporting.wording import tenants
+
     signed = f" by {event['by']} (role {event['database_role']}): {event['reason']}" if event.get("by") else ""
     match event["event"]:
         case "judged":
@@ -97,10 +99,27 @@ def _told(event: dict[str, Any]) -> str:
         case "extended":
             return f"{counted(event['partitions_added'], 'partition')} added to revision {event['manifest_revision']}"
         case "published" | "withdrawn":
-            written = f"{counted(event['rows_written'], 'row')} in {counted(event['partitions_written'], 'partition')}"
-            withdrawn = f", {event['partitions_withdrawn']} withdrawn" if event["partitions_withdrawn"] else ""
-            return f"publication {event['publication_id']}: {written} written{withdrawn}"
+            return f"publication {event['publication_id']}: {_changes(event)}"
+        case "withdrawal":
+            return f"{counted(event['row_count'], 'row')} of {tenants(event['tenant_ids']) or 'no tenant'}{signed}"
+        case "withdrawal lifted":
+            return f"for {tenants(event['tenant_ids']) or 'no tenant'}{signed}"
+        case "erasure":
+            return f"tenant {event['tenant_id']}{signed}"
     return f"waiver {event['waiver_id']}{signed}"
+
+
+def _changes(event: dict[str, Any]) -> str:
+    written = f"{counted(event['rows_written'], 'row')} in {counted(event['partitions_written'], 'partition')} written"
+    totals = ", ".join(f"{name} {total}" for name, total in event["totals"].items())
+    facts = []
+    if event["partitions_written"] or event["event"] == "published":
+        facts.append(written + (f" ({totals})" if totals else ""))
+    if event["partitions_withdrawn"]:
+        facts.append(f"{counted(event['partitions_withdrawn'], 'partition')} withdrawn")
+    if event["rows_removed"]:
+        facts.append(f"{counted(event['rows_removed'], 'row')} removed")
+    return ", ".join(facts) + (f"; cause: {', '.join(event['causes'])}" if event["causes"] else "")
 
 
 @with_place

@@ -5,7 +5,13 @@ from datetime import datetime
 
 from partition_gate_dagster.cli.grid import LOOKS
 from partition_gate_dagster.cli.options import Place
-from partition_gate_dagster.cli.overview import MOST_ROWS, print_advice, print_open_findings, say_wrapped
+from partition_gate_dagster.cli.overview import (
+    MOST_ROWS,
+    print_advice,
+    print_open_findings,
+    print_take_backs,
+    say_wrapped,
+)
 from partition_gate_dagster.cli.terminal import plain, say
 from partition_gate_dagster.evidence.records import Decision
 from partition_gate_dagster.ledger.database import Database, Row
@@ -14,6 +20,7 @@ from partition_gate_dagster.reporting import wording
 from partition_gate_dagster.reporting.incidents import incidents, open_findings
 from partition_gate_dagster.reporting.partitions import Mark, read_partitions
 from partition_gate_dagster.reporting.scope import Scope
+from partition_gate_dagster.reporting.take_backs import standing_take_backs
 from partition_gate_dagster.text import counted
 
 
@@ -21,6 +28,10 @@ def print_explanation(db: Database, feed: RecordedFeed, scope: Scope, place: Pla
     [tenant], day = scope.tenants, str(scope.first)
     parts = read_partitions(db, feed.name, scope)
     subject = (plain(feed.name, "bold"), f", {tenant}, {day}: ")
+    if not parts and standing_take_backs(db, feed.name, scope):
+        say(*subject, "erased.")
+        print_take_backs(db, feed, scope)
+        return
     if not parts:
         say(*subject, "in no batch that the gate has judged.")
         say("Check the tenant's spelling. If it has been declared or has landed since the last run:")
@@ -39,12 +50,20 @@ def print_explanation(db: Database, feed: RecordedFeed, scope: Scope, place: Pla
             f"Waiver {waiver['waiver_id']} by {waiver['waived_by']} accepts {', '.join(waiver['reasons'])} until "
             f"{waiver['expires_at']:%Y-%m-%d %H:%M} UTC: {waiver['reason']}"
         )
-    held_in = {part["batch_id"] for part in parts if part["state"] == "held" or part["final_decision"] == "UNKNOWN"}
+    print_take_backs(db, feed, scope)
+    held_in = {
+        part["batch_id"]
+        for part in parts
+        if part["state"] in ("held", "withdrawn") or part["final_decision"] == "UNKNOWN"
+    }
     holding = [incident for incident in incidents(db, feed, scope) if incident.batch_id in held_in]
     if not holding:
         say()
-        say("When it has arrived, or to publish it:" if worst is Mark.WAITING else "For its batch's story:")
-        command = "run" if worst is Mark.WAITING else "history"
+        advice, command = {
+            Mark.WAITING: ("When it has arrived, or to publish it:", "run"),
+            Mark.WITHDRAWN: ("Once it is corrected, or its withdrawal is lifted:", "run"),
+        }.get(worst, ("For its batch's story:", "history"))
+        say(advice)
         say(plain(f"    {place.command(command, '--batch', parts[0]['batch_id'])}", "bold"))
         return
     # A partition with no finding of its own is explained by the rest of its batch.
@@ -68,6 +87,7 @@ def _print_part(part: Row, feed: RecordedFeed) -> None:
         ("batch", f"{part['batch_id']}{revision}"),
         ("state", part["state"]),
         ("rows", wording.counts(part["expected_row_count"], part["observed_row_count"])),
+        ("totals", wording.totals(part["declared_totals"], part["observed_totals"])),
         ("deadline", part["delivery_deadline"] and wording.moment(part["delivery_deadline"])),
         ("arrived", part["arrived_at"] and _arrival(part["arrived_at"], part["delivery_deadline"])),
         *(("finding", wording.explained(reason)) for reason in part["reasons"]),

@@ -15,6 +15,7 @@ LOOKS = {
     Mark.UNKNOWN: ("?", "bold magenta"),
     Mark.FAILED: ("X", "bold red"),
     Mark.HELD: ("h", "yellow"),
+    Mark.WITHDRAWN: ("-", "red"),
     Mark.WAIVED: ("w", "cyan"),
     Mark.WAITING: ("~", "blue"),
     Mark.ADOPTED: ("a", "dim"),

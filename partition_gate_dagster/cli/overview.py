@@ -13,10 +13,11 @@ from partition_gate_dagster.cli.terminal import console, plain, print_table, say
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting import wording
-from partition_gate_dagster.reporting.advice import reasons_for, steps_by_decision
+from partition_gate_dagster.reporting.advice import advise
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding, incidents, open_findings
 from partition_gate_dagster.reporting.partitions import Grid, Mark, read_grid
 from partition_gate_dagster.reporting.scope import Scope
+from partition_gate_dagster.reporting.take_backs import standing_take_backs
 from partition_gate_dagster.text import counted, printable
 
 MOST_ROWS = 10
@@ -37,6 +38,7 @@ def print_overview(db: Database, feed: RecordedFeed, scope: Scope, place: Place)
     if grid.tally:
         say()
         _print_legend(grid)
+    print_take_backs(db, feed, scope)
     open_incidents = incidents(db, feed, scope)
     if not open_incidents:
         return
@@ -86,8 +88,16 @@ def print_advice(open_incidents: Sequence[Incident], feed: RecordedFeed, place: 
     for problem in list(problems)[:MOST_ROWS]:
         say()
         say(plain("Unknown: ", "magenta"), problem)
-    for decision, steps in steps_by_decision(open_incidents, feed).items():
-        print_steps(decision, reasons_for(decision, open_incidents), feed.settings["owners"], steps, place)
+    for decision, reasons, steps in advise(open_incidents, feed):
+        print_steps(decision, reasons, feed.settings["owners"], steps, place)
+
+
+def print_take_backs(db: Database, feed: RecordedFeed, scope: Scope) -> None:
+    if take_backs := standing_take_backs(db, feed.name, scope):
+        say()
+        for taken in take_backs[:_MOST_BATCHES]:
+            say_wrapped(wording.taken_back(taken))
+        _print_rest(len(take_backs) - _MOST_BATCHES, "record")
 
 
 def say_wrapped(text: str, *, indent: int = 0, style: str = "") -> None:

@@ -50,8 +50,11 @@ def missing(
     gaps = [gap for gap in gaps if (not batch or gap.batch_id in batch) and (not tenant or gap.tenant_id in tenant)]
     if as_csv:
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(_COLUMNS.values())
-        writer.writerows([_inert(value) for value in _row(gap, "true", "false")] for gap in gaps)
+        columns = [*_COLUMNS.values(), *(["totals"] if recorded.settings.get("totals") else [])]
+        writer.writerow(columns)
+        for gap in gaps:
+            values = _as_text(gap) | {"overdue": str(gap.overdue).lower()}
+            writer.writerow([_inert(values[name]) for name in columns])
     elif _print_gaps(gaps, as_json, "Nothing is missing."):
         say()
         say("Next: ", plain(place.command("recover" if recorded.settings["loader"] else "run"), "bold"))
@@ -94,15 +97,21 @@ def _print_gaps(gaps: list["Gap"], as_json: bool, when_none: str) -> bool:
     if as_json:
         print_json({"partitions": [asdict(gap) for gap in gaps]})
     elif gaps:
-        print_table(list(_COLUMNS), [_row(gap, "yes", "no") for gap in gaps])
+        shown = _COLUMNS | {"totals": "totals"}
+        print_table(list(shown), [[values[name] for name in shown.values()] for values in map(_as_text, gaps)])
     else:
         say(when_none)
     return bool(gaps) and not as_json
 
 
-def _row(gap: "Gap", yes: str, no: str) -> list[object]:
-    values = asdict(gap) | {"overdue": yes if gap.overdue else no, "reasons": " ".join(gap.reasons)}
-    return [values[name] for name in _COLUMNS.values()]
+def _as_text(gap: "Gap") -> dict[str, object]:
+    from partition_gate_dagster.reporting.wording import totals
+
+    return asdict(gap) | {
+        "overdue": gap.delivery_deadline and ("yes" if gap.overdue else "no"),
+        "reasons": " ".join(gap.reasons),
+        "totals": totals(gap.declared_totals, gap.observed_totals),
+    }
 
 
 def _inert(value: object) -> object:

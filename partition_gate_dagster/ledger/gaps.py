@@ -1,7 +1,7 @@
 """What is missing, and whom to ask for it."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from partition_gate_dagster.ledger.database import Database
@@ -24,6 +24,10 @@ class Gap:
     final_decision: str
     # `held`; or `waiting`, where only automatic runs have judged it and it is not yet due.
     state: str
+    delivery_deadline: datetime | None
+    # Each control total's sum by its name, as text.
+    declared_totals: dict[str, str | None] | None
+    observed_totals: dict[str, str] | None
 
     @property
     def loadable(self) -> bool:

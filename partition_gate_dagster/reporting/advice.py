@@ -1,5 +1,6 @@
 """Who must act on a refusal, and what to type. The terminal, the report and the alerts all say it this way."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -22,6 +23,12 @@ class Step(NamedTuple):
     arguments: list[str]
 
 
+class Advice(NamedTuple):
+    decision: Decision
+    reasons: list[str]
+    steps: list[Step]
+
+
 def who_must_act(decision: Decision, reasons: Collection[str], owners: Mapping[str, Sequence[str]]) -> str:
     role = str(role_to_act(decision, reasons))
     return f"the {role}" + (f" ({', '.join(owners[role])})" if owners.get(role) else "")
@@ -35,6 +42,9 @@ def next_steps(
     again = ["run"] if several else ["run", *batch]
     if decision is Decision.RECOVER and set(reasons) == {"DELIVERY_INCOMPLETE"}:
         return [Step("Have the other table of its delivery mended, then:", again)]
+    if decision is Decision.RECOVER and set(reasons) == {"WITHDRAWN"}:
+        undo = ["withdraw", "--undo", *batch, *_SIGNED]
+        return [Step("Have the rows corrected; or let them out as they are:", undo), Step("Then:", again)]
     if decision is Decision.RECOVER:
         return [
             Step("List what to ask for:", ["missing", *again[1:]]),
@@ -54,18 +64,15 @@ def next_steps(
     return steps
 
 
-def reasons_for(decision: Decision, incidents: Sequence[Incident]) -> set[str]:
-    return {reason for incident in incidents if incident.decision is decision for reason in incident.reasons}
-
-
-def steps_by_decision(incidents: Sequence[Incident], feed: RecordedFeed) -> dict[Decision, list[Step]]:
-    """Advise once on each kind of incident, the worst kind first."""
-    kinds = {decision: [incident for incident in incidents if incident.decision is decision] for decision in Decision}
-    steps = {
-        decision: next_steps(decision, of[0].reasons, of[0].batch_id, of[0].manifest_revision, several=len(of) > 1)
-        for decision, of in kinds.items()
-        if of
-    }
-    if feed.settings.get("loader") and (recovering := steps.get(Decision.RECOVER)):
-        recovering.append(Step("Or have the feed's loader fetch it:", ["recover", *recovering[-1].arguments[1:]]))
-    return steps
+def advise(incidents: Sequence[Incident], feed: RecordedFeed) -> list[Advice]:
+    """Advise once for each decision and owner who must act on it, the worst decision first."""
+    kinds = defaultdict(list)
+    for incident in sorted(incidents, key=lambda incident: list(Decision).index(incident.decision)):
+        kinds[incident.decision, incident.must_act].append(incident)
+    advice = []
+    for first, *others in kinds.values():
+        steps = next_steps(first.decision, first.reasons, first.batch_id, first.manifest_revision, several=bool(others))
+        if feed.settings.get("loader") and first.decision is Decision.RECOVER:
+            steps.append(Step("Or have the feed's loader fetch it:", ["recover", *steps[-1].arguments[1:]]))
+        advice.append(Advice(first.decision, first.reasons, steps))
+    return advice

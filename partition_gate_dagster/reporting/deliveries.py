@@ -23,6 +23,8 @@ class Delivery(NamedTuple):
     arrived: int | None
     reasons: list[str]
     batch_reasons: list[str]
+    declared_totals: dict[str, str | None] | None
+    landed_totals: dict[str, str] | None
 
 
 @dataclass

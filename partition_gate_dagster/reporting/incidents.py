@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from partition_gate_dagster.evidence.records import Decision
+from partition_gate_dagster.evidence.records import Decision, role_to_act
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.scope import EVERYTHING, Scope
@@ -23,6 +23,10 @@ class Incident:
     tenant_count: int
     reasons: list[str]
     ended_waiver_ids: list[int]
+
+    @property
+    def must_act(self) -> str:
+        return str(role_to_act(self.decision, self.reasons))
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,13 @@ from partition_gate_dagster.reporting.deliveries import Delivery, by_date, lates
 from partition_gate_dagster.reporting.incidents import OpenFinding, incidents, open_findings
 from partition_gate_dagster.reporting.partitions import Grid, Mark
 from partition_gate_dagster.reporting.scope import Scope
+from partition_gate_dagster.reporting.take_backs import standing_take_backs
 from partition_gate_dagster.text import counted, printable
 
 MOST_PARTITIONS = 1_000_000
 _MOST_ROWS = 500
 _ASSETS = Path(__file__).parent / "page_assets"
-_GLYPHS = dict(zip(Mark, ("?", "\N{MULTIPLICATION SIGN}", "=", "w", "~", "a", "·", "s"), strict=True))
+_GLYPHS = dict(zip(Mark, ("?", "\N{MULTIPLICATION SIGN}", "=", "-", "w", "~", "a", "·", "s"), strict=True))
 
 
 def render_page(db: Database, feed: RecordedFeed, scope: Scope) -> tuple[str, Grid]:
@@ -69,11 +70,19 @@ def _troubles(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str, Any]:
     """In a tenant's report, drop every free text that is about more than that tenant: it may name another."""
     findings, total = open_findings(db, feed, scope, most=_MOST_ROWS)
     waivers = db.rows("reporting/active_waivers", feed=feed.name, scope=scope)
+    take_backs = standing_take_backs(db, feed.name, scope)
     if scope.tenants:
+        take_backs = [one if one.only_in_scope else replace(one, reason="") for one in take_backs]
         findings = [replace(finding, detail=None) if _is_about_others(finding) else finding for finding in findings]
         waivers = [waiver if waiver["only_in_scope"] else waiver | {"reason": ""} for waiver in waivers]
     held = [] if scope.tenants else incidents(db, feed, scope)
-    return {"incidents": held, "findings": findings, "finding_count": total, "waivers": waivers}
+    return {
+        "incidents": held,
+        "findings": findings,
+        "finding_count": total,
+        "waivers": waivers,
+        "take_backs": take_backs,
+    }
 
 
 def _is_about_others(finding: OpenFinding) -> bool:
@@ -107,7 +116,7 @@ def _heat_map(
     def position(listed: dict[Any, int], value: Hashable) -> int:
         return listed.setdefault(value, len(listed))
 
-    def packed(one: Delivery) -> list[int | None]:
+    def packed(one: Delivery) -> list[int | str | None]:
         return [
             columns[one.day],
             one.mark,
@@ -117,6 +126,7 @@ def _heat_map(
             position(deadlines, one.deadline),
             None if one.arrived is None else one.arrived - (one.deadline or 0),
             position(reasons, (tuple(one.reasons), tuple(one.batch_reasons))),
+            *([printable(wording.totals(one.declared_totals, one.landed_totals))] if one.declared_totals else []),
         ]
 
     tenants = [[printable(tenant), [packed(one) for one in deliveries[tenant]]] for tenant in grid.rows]

@@ -20,11 +20,12 @@ class Mark(IntEnum):
     UNKNOWN = 0
     FAILED = 1
     HELD = 2
-    WAIVED = 3
-    WAITING = 4
-    ADOPTED = 5
-    PUBLISHED = 6
-    SUPERSEDED = 7
+    WITHDRAWN = 3
+    WAIVED = 4
+    WAITING = 5
+    ADOPTED = 6
+    PUBLISHED = 7
+    SUPERSEDED = 8
 
     @property
     def word(self) -> str:
@@ -41,6 +42,7 @@ class Mark(IntEnum):
             "held, could not be judged",
             "failed a check",
             "held with the rest of the batch",
+            "withdrawn",
             "published under a waiver",
             "not yet due, or passed and not yet published",
             "published from before the gate, not verified",

@@ -3,20 +3,21 @@
 from dataclasses import asdict
 from typing import Any
 
-from partition_gate_dagster.evidence.records import role_to_act
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
-from partition_gate_dagster.reporting.advice import steps_by_decision
+from partition_gate_dagster.reporting.advice import advise
 from partition_gate_dagster.reporting.incidents import Incident, incidents, open_findings
 from partition_gate_dagster.reporting.partitions import read_grid, read_partitions
 from partition_gate_dagster.reporting.scope import Scope
+from partition_gate_dagster.reporting.take_backs import standing_take_backs
 
 
 def status_document(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str, Any]:
     [activity] = db.rows("reporting/activity", feed=feed.name)
     partitions = read_partitions(db, feed.name, scope)
     waivers = db.rows("reporting/active_waivers", feed=feed.name, scope=scope)
-    for rows, private in ((partitions, "mark"), (waivers, "only_in_scope")):
+    take_backs = [asdict(one) for one in standing_take_backs(db, feed.name, scope)]
+    for rows, private in ((partitions, "mark"), ([*waivers, *take_backs], "only_in_scope")):
         for row in rows:
             del row[private]
     return {
@@ -27,13 +28,11 @@ def status_document(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str,
         "incidents": [_incident(incident, feed) for incident in incidents(db, feed, scope)],
         "findings": [vars(finding) for finding in open_findings(db, feed, scope)[0]],
         "waivers": waivers,
+        "take_backs": take_backs,
         "partitions": partitions,
     }
 
 
 def _incident(incident: Incident, feed: RecordedFeed) -> dict[str, Any]:
-    steps = steps_by_decision([incident], feed)[incident.decision]
-    return asdict(incident) | {
-        "must_act": role_to_act(incident.decision, incident.reasons),
-        "next_steps": [s._asdict() for s in steps],
-    }
+    [advice] = advise([incident], feed)
+    return asdict(incident) | {"must_act": incident.must_act, "next_steps": [step._asdict() for step in advice.steps]}

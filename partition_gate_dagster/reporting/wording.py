@@ -1,7 +1,10 @@
 """The ledger's codes and times, for a reader who has not seen the manual."""
 
+from collections.abc import Mapping, Sequence
+
 from partition_gate_dagster.evidence.records import Decision
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding
+from partition_gate_dagster.reporting.take_backs import TakeBack
 from partition_gate_dagster.text import counted
 
 MEANINGS = {
@@ -59,6 +62,28 @@ def counts(declared: int | None, landed: int | None) -> str:
     if landed is None:
         return ""
     return f"{landed:,} landed, none declared" if declared is None else f"{landed:,} of {declared:,} landed"
+
+
+def totals(declared: Mapping[str, str | None] | None, landed: Mapping[str, str] | None) -> str:
+    """Write control totals as counts are written. The sums are text, and stay as the database gave them."""
+    return "; ".join(
+        f"{name} {(landed or {}).get(name) or 0}" + (", none declared" if total is None else f" of {total}")
+        for name, total in (declared or {}).items()
+    )
+
+
+def tenants(names: Sequence[str]) -> str:
+    return counted(len(names), "tenant") if len(names) > 5 else ", ".join(names)
+
+
+def taken_back(one: TakeBack) -> str:
+    rows, whose = counted(one.row_count, "row"), tenants(one.tenant_ids) or "no tenant"
+    did = {
+        "withdrawal": f"withdrew {rows} of batch {one.batch_id} ({whose})",
+        "lifting": f"lifted the withdrawal from batch {one.batch_id} ({whose})",
+        "erasure": f"erased tenant {whose} and its {rows}",
+    }
+    return f"{one.signed_by} {did[one.kind]} at {one.happened_at:%Y-%m-%d %H:%M} UTC: {one.reason}"
 
 
 def note(finding: OpenFinding) -> str:

@@ -24,6 +24,7 @@ def test_missing_lists_what_to_ask_of_whom_as_a_table_csv_or_json(lab):
     lab.judge()
     stray, first, second = lab.cli("missing", "--json").json["partitions"]
     assert (stray["business_date"], stray["reasons"]) == ("0001-01-01", ["UNEXPECTED_PARTITION"])
+    assert first.pop("delivery_deadline")
     assert first == {
         "feed": "source_events",
         "batch_id": BATCH,
@@ -37,6 +38,8 @@ def test_missing_lists_what_to_ask_of_whom_as_a_table_csv_or_json(lab):
         "reasons": ["MISSING_DELIVERY"],
         "final_decision": "RECOVER",
         "state": "held",
+        "declared_totals": None,
+        "observed_totals": None,
     }
     assert (second["observed_row_count"], second["overdue"]) == (2, False)
     rows = list(csv.DictReader(io.StringIO(lab.cli("missing", "--csv").stdout)))

@@ -1,4 +1,4 @@
--- How a message has failed since its destination last took any.
+-- How a message has failed since its destination last heard of an incident.
 select
     count(*) as attempts,
     (array_agg(error order by failed_at desc))[1] as error,

@@ -21,12 +21,12 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-function unpack([column, mark, batch, declared, landed, deadlineAt, offset, reasons]) {
+function unpack([column, mark, batch, declared, landed, deadlineAt, offset, reasons, totals]) {
   const deadline = data.deadlines[deadlineAt];
   const arrived = offset === null ? null : (deadline ?? 0) + offset;
   const delay = deadline === null ? null : offset;
   const look = mark === PUBLISHED && delay > 0 ? LATE : data.marks[mark];
-  return { column, mark, look, batch: data.batches[batch], declared, landed, deadline, arrived, delay, reasons: data.reasons[reasons] };
+  return { column, mark, look, batch: data.batches[batch], declared, landed, totals, deadline, arrived, delay, reasons: data.reasons[reasons] };
 }
 
 function worstFirst(a, b) {
@@ -60,7 +60,7 @@ function counts({ declared, landed }) {
 
 function summary(tenant, column, deliveries) {
   const [worst] = deliveries;
-  const facts = worst ? [worst.look[2], ...worst.reasons.flat(), counts(worst)] : ["nothing judged"];
+  const facts = worst ? [worst.look[2], ...worst.reasons.flat(), counts(worst), worst.totals] : ["nothing judged"];
   return `${tenant}, ${data.dates[column]}: ${facts.filter(Boolean).join("; ")}`;
 }
 
@@ -72,6 +72,7 @@ function facts(delivery) {
     ["State", delivery.look[2]],
     ["Batch", batchId],
     ["Rows", counts(delivery)],
+    ["Totals", delivery.totals],
     ["Deadline", delivery.deadline !== null && moment(delivery.deadline)],
     ["Arrived", delivery.arrived !== null && moment(delivery.arrived) + delay],
     [evidence ? "Evidence" : "Gate run", link ? element("a", { href: link }, gateRunId) : evidence ?? gateRunId],

@@ -13,7 +13,9 @@ select
         case when isfinite(delivery_deadline) then extract(epoch from delivery_deadline)::bigint end,
         case when isfinite(arrived_at) then extract(epoch from arrived_at)::bigint end,
         reasons,
-        batch_reasons
+        batch_reasons,
+        declared_totals,
+        observed_totals
     ) order by mark) as deliveries
 from marked
 group by tenant_id;

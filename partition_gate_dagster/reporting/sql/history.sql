@@ -84,6 +84,45 @@ where waiver.feed = {{ feed }} and waiver.batch_id = {{ batch_id }} and happened
 union all
 
 select
+    withdrawal.withdrawn_at,
+    case when withdrawal.lifts then 'withdrawal lifted' else 'withdrawal' end,
+    jsonb_build_object(
+        'withdrawal_id', withdrawal.withdrawal_id,
+        'tenant_ids', array_remove(array_agg(distinct withdrawn.tenant_id), null),
+        'partition_count', count(*),
+        'row_count', sum(withdrawn.row_count),
+        'by', withdrawal.withdrawn_by,
+        'reason', withdrawal.reason,
+        'database_role', withdrawal.database_role
+    )
+from {{ ledger }}.withdrawal
+inner join {{ ledger }}.withdrawn_partition as withdrawn on withdrawal.withdrawal_id = withdrawn.withdrawal_id
+where withdrawal.feed = {{ feed }} and withdrawal.batch_id = {{ batch_id }}
+group by withdrawal.withdrawal_id
+
+union all
+
+-- An erasure belongs to each batch that lost rows to it, or that had the tenant when it was last measured.
+select
+    erased_at,
+    'erasure',
+    jsonb_build_object('tenant_id', tenant_id, 'by', erased_by, 'reason', reason, 'database_role', database_role)
+from {{ ledger }}.erasure
+where feed = {{ feed }} and tenant_id in (
+    select changed.tenant_id
+    from {{ ledger }}.partition_change as changed
+    inner join {{ ledger }}.publication on changed.publication_id = publication.publication_id
+    where publication.feed = {{ feed }} and changed.batch_id = {{ batch_id }} and changed.cause = 'erase'
+    union all
+    select census.tenant_id
+    from {{ ledger }}.batch_status as batch
+    inner join {{ ledger }}.census on batch.census_run_id = census.gate_run_id and batch.batch_id = census.batch_id
+    where batch.feed = {{ feed }} and batch.batch_id = {{ batch_id }}
+)
+
+union all
+
+select
     publication.published_at,
     case when batch_publication.batch_id is null then 'withdrawn' else 'published' end,
     jsonb_build_object(
@@ -93,7 +132,28 @@ select
         'whole', batch_publication.whole,
         'partitions_written', count(*) filter (where changed.change = 'written'),
         'partitions_withdrawn', count(*) filter (where changed.change = 'withdrawn'),
-        'rows_written', coalesce(sum(changed.row_count) filter (where changed.change = 'written'), 0)
+        'rows_written', coalesce(sum(changed.row_count) filter (where changed.change = 'written'), 0),
+        'rows_removed', coalesce(sum(changed.rows_removed), 0),
+        'causes', array_remove(array_agg(distinct changed.cause), null),
+        -- Of the partitions written, for as long as the run's census is kept.
+        'totals', (
+            select coalesce(jsonb_object_agg(name, total), '{}')
+            from (
+                select each_total.key as name, sum(each_total.value::numeric)::text as total
+                from {{ ledger }}.partition_change as written
+                inner join {{ ledger }}.census
+                    on
+                        census.gate_run_id = publication.gate_run_id
+                        and written.batch_id = census.batch_id
+                        and census.partition_key = {{ ledger }}.partition_key(written.tenant_id, written.business_date)
+                cross join jsonb_each_text(census.observed_totals) as each_total
+                where
+                    written.publication_id = publication.publication_id
+                    and written.batch_id = {{ batch_id }}
+                    and written.change = 'written'
+                group by each_total.key
+            ) as summed
+        )
     )
 from {{ ledger }}.publication
 left join {{ ledger }}.batch_publication

@@ -12,6 +12,8 @@ select
     expected_row_count,
     observed_row_count,
     published_row_count,
+    declared_totals,
+    observed_totals,
     manifest_revision,
     freshness,
     final_decision,
