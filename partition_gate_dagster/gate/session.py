@@ -36,6 +36,8 @@ class Session:
 @contextmanager
 def open_session(project: Project, feeds: Sequence[Feed], progress: Progress = silent) -> Iterator[Session]:
     """Everything that writes a feed's ledger does so inside one of these."""
+    for feed in feeds:
+        project.require_gated(feed)
     with connect(project) as db, ExitStack() as locks:
         # Every gate takes them in one order, so no two can wait for each other.
         for name in sorted(feed.name for feed in feeds):

@@ -10,6 +10,7 @@ from partition_gate_dagster.ledger.migrate import MIGRATIONS, OLDEST_POSTGRESQL,
 from partition_gate_dagster.onboarding.checks import Check, failed
 from partition_gate_dagster.onboarding.evidence_check import check_evidence_store
 from partition_gate_dagster.onboarding.privileges import check_privileges
+from partition_gate_dagster.onboarding.retention_check import check_retention
 from partition_gate_dagster.onboarding.table_checks import check_tables
 from partition_gate_dagster.project import dbt_package
 from partition_gate_dagster.project.baseline import departures
@@ -29,6 +30,12 @@ def examine(project: Project, feed_name: str | None) -> list[Check]:
         checks.append(Check("project", "ok", f"Feeds: {', '.join(project.feeds)}."))
     except GateError as error:
         checks.append(failed("project", error))
+    for feed in list(feeds):
+        try:
+            project.require_gated(feed)
+        except GateError as error:
+            checks.append(failed("target", error))
+            feeds.remove(feed)
     found = {feed.name: list(_settings(project, feed)) for feed in feeds}
     try:
         with Database(project.profile) as db:
@@ -90,6 +97,8 @@ def _warehouse(db: Database, feed: Feed) -> list[Check]:
     checks = list(check_privileges(db, feed))
     try:
         checks.extend(check_tables(db, feed))
+        if all(check.status != "fail" for check in checks):
+            checks.extend(check_retention(db, feed))
     except GateError as error:
         if getattr(error, "code", None) != "42501" or checks[0].status == "ok":
             checks.append(failed("columns", error))

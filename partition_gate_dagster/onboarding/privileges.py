@@ -18,6 +18,6 @@ def check_privileges(db: Database, feed: Feed) -> Iterator[Check]:
         ledger_schema=db.profile.ledger_schema,
     )
     for row in lacking:
-        yield Check("privileges", row["status"], row["detail"], f"As an administrator: {row['fix']};")
+        yield Check("privileges", "fail", row["detail"], f"As an administrator: {row['fix']};")
     if not lacking:
         yield Check("privileges", "ok", "The role can read the inputs, and write the ledger and the published table.")

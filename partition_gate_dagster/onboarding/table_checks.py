@@ -36,6 +36,8 @@ _SOME_BATCH = {"date": "2000-01-01", "uuid": "00000000-0000-0000-0000-0000000000
 def check_tables(db: Database, feed: Feed) -> Iterator[Check]:
     """Raise the gate's own error for a table or column that it cannot use."""
     landing = inspect_landing(db, feed)
+    for hidden in tables_of(db, feed).inputs.hidden_rows():
+        yield failed("row security", GateError(hidden))
     yield _load_time(db, feed, landing)
     yield _batch_index(db, feed, landing)
     if not feed.settings.key:
@@ -57,7 +59,8 @@ def check_tables(db: Database, feed: Feed) -> Iterator[Check]:
 
 
 def _types(db: Database, feed: Feed, landing: Landing, controls: Controls) -> Check:
-    if conflicts := tables_of(db, feed).published.column_conflicts():
+    published = tables_of(db, feed).published
+    if published.exists() and (conflicts := published.column_conflicts()):
         return failed("columns", GateError(conflicts[0]))
     try:
         with db.snapshot([landing.relation, *controls.relations], feed.settings.timezone):
@@ -114,7 +117,7 @@ def _load_time(db: Database, feed: Feed, landing: Landing) -> Check:
 
 def _batch_index(db: Database, feed: Feed, landing: Landing) -> Check:
     batch = landing.batch
-    kind = db.value("onboarding/relation_kind", relation=landing.relation.text)
+    kind = db.value("ledger/relation_kind", relation=landing.relation.text)
     if batch.column and kind == "r":
         indexed = db.value("warehouses/postgres/leads_an_index", relation=landing.relation.text, column=batch.column)
     else:

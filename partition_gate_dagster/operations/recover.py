@@ -43,6 +43,7 @@ class LoaderError(GateError):
 
 
 def open_gaps(project: Project, feed: Feed, wanted: Wanted) -> list[Gap]:
+    project.require_gated(feed)
     with connect(project) as db:
         gaps = gaps_of(db, feed.name, feed.settings.as_json())
     return [gap for gap in gaps if gap.batch_id is not None and wanted(gap)]

@@ -51,6 +51,14 @@ class Project:
             )
         return self.feeds[choose_feed(name, self.feeds)]
 
+    def require_gated(self, feed: Feed) -> None:
+        if self.profile.target in feed.settings.ungated_targets:
+            raise UsageError(
+                f"The gate does not run in target `{self.profile.target}`, which feed `{feed.name}` lists in "
+                f"`ungated_targets`. There `dbt build` makes {feed.published.label} a view of the unjudged rows; "
+                "choose another target with --target."
+            )
+
     def delivery_of(self, feed: Feed) -> list[Feed]:
         """Return the feed, and then the others that publish a batch together with it."""
         name = feed.settings.delivery

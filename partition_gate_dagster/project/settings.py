@@ -176,6 +176,7 @@ class Settings(_Block):
     delivery: Text | None = None
     days_off: DaysOff = ()
     landing_retention: Duration | None = None
+    ungated_targets: Names = ()
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:

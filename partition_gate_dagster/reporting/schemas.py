@@ -41,6 +41,7 @@ _SETTINGS = {
     "delivery": "A name. Feeds that share it publish a batch together or not at all.",
     "days_off": "Weekdays and dates on which `due_every` does not run.",
     "landing_retention": "How long the landing and control tables keep a business date.",
+    "ungated_targets": "The dbt targets in which the published model is a plain view of the landing table.",
 }
 
 

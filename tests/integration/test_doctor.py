@@ -2,6 +2,7 @@
 
 import os
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 import yaml
@@ -52,13 +53,31 @@ def test_the_grants_that_it_asks_for_are_enough_to_publish(lab, monkeypatch):
         for name, value in role.items():
             monkeypatch.setenv(name, value)
 
+    for name, statement in (("privileges", "As an administrator: (.*)"), ("row security", "`(create policy.*)`")):
+        become(newcomer)
+        fixes = [re.search(statement, check["fix"])[1] for check in faults(lab, 1) if check["name"] == name]
+        become(administrator)
+        lab.sql("".join(fixes))
     become(newcomer)
-    fixes = [check["fix"] for check in faults(lab, 1) if check["name"] == "privileges"]
-    become(administrator)
-    lab.sql("".join(fix.removeprefix("As an administrator: ") for fix in fixes))
-    become(newcomer)
-    assert "privileges" not in {check["name"] for check in faults(lab, 0)}
     assert lab.run()["final_decision"] == "PUBLISH"
+
+
+def test_a_purge_is_seen_until_the_retention_covers_it(lab):
+    def advice():
+        return [check["fix"] for check in faults(lab, 0) if check["name"] == "retention"]
+
+    for age in (31, 30, 29):
+        lab.deliver(f"{age} days old", day=datetime.now(UTC).date() - timedelta(age))
+    lab.judge()
+    lab.sql("delete from source_events where tenant_id = 'tenant_a'")
+    assert advice() == []
+
+    lab.sql("delete from source_events where batch_id = '31 days old'")
+    lab.declare(landing_retention="90d")
+    assert "landing_retention" in (fix := advice()[0])
+    assert re.search(r"\d+d", fix)[0] == "30d"
+    lab.declare(landing_retention="30d")
+    assert advice() == []
 
 
 def test_what_stops_the_gate_is_a_failure_and_hides_no_other(lab, monkeypatch):

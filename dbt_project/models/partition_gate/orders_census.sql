@@ -1,4 +1,4 @@
--- Written by `partition-gate init`. Measures orders during a gate run, and appends the result to the ledger.
+-- Written by `partition-gate init`. Counts what has landed in orders, for a gate run to judge.
 {{ config(materialized='partition_gate_census', tags=['partition_gate']) }}
 
 {{ partition_gate.census(

@@ -3,7 +3,7 @@ version: 2
 
 models:
   - name: orders_census
-    description: What was declared and what landed in orders. One row for each gate run, batch and partition.
+    description: What has landed in orders. One row for each batch, tenant and business date.
     data_tests:
       - partition_gate.manifest_verdict:
           name: orders_manifest_verdict

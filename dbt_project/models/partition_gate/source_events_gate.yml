@@ -3,7 +3,7 @@ version: 2
 
 models:
   - name: source_events_census
-    description: What was declared and what landed in source_events. One row for each gate run, batch and partition.
+    description: What has landed in source_events. One row for each batch, tenant and business date.
     data_tests:
       - partition_gate.manifest_verdict:
           name: source_events_manifest_verdict

@@ -3,7 +3,7 @@ version: 2
 
 models:
   - name: weather_census
-    description: What was declared and what landed in weather. One row for each gate run, batch and partition.
+    description: What has landed in weather. One row for each batch, tenant and business date.
     data_tests:
       - partition_gate.manifest_verdict:
           name: weather_manifest_verdict

@@ -2,7 +2,6 @@
 with relations as (
     select
         pg_class.oid,
-        pg_class.relkind,
         pg_class.relowner,
         pg_namespace.nspname,
         pg_class.relname,
@@ -36,33 +35,31 @@ schemas as (
     )
 ),
 
-lacking (status, detail, fix) as (
-    select 'fail', 'create temporary tables', format('grant temporary on database %I to', current_database())
+lacking (detail, fix) as (
+    select 'create temporary tables', format('grant temporary on database %I to', current_database())
     where not has_database_privilege(current_database(), 'temporary')
     union all
-    select 'fail', format('create schema %I', name), format('create schema %I authorization', name)
+    select format('create schema %I', name), format('create schema %I authorization', name)
     from schemas
     where oid is null and privilege = 'usage' and not has_database_privilege(current_database(), 'create')
     union all
     select
-        'fail',
         format('%s schema %I', case privilege when 'usage' then 'use' else 'create in' end, name),
         format('grant %s on schema %I to', privilege, name)
     from schemas
     where not has_schema_privilege(oid, privilege)
     union all
-    select 'fail', 'read ' || label, format('grant select on %s to', label)
+    select 'read ' || label, format('grant select on %s to', label)
     from inputs
     where not has_table_privilege(oid, 'select')
     union all
-    select 'fail', 'alter ' || label, format('alter table %s owner to', label)
+    select 'alter ' || label, format('alter table %s owner to', label)
     from relations
     where
         nspname = {{ published.schema }} and relname = {{ published.identifier }}
         and not pg_has_role(relowner, 'usage')
     union all
     select
-        'fail',
         'write the ledger',
         format('grant select, insert, update, delete on all tables in schema %I to', nspname)
     from relations
@@ -72,21 +69,6 @@ lacking (status, detail, fix) as (
 )
 
 select
-    status,
     format('Role %I cannot %s.', current_user, detail) as detail,
     format('%s %I', fix, current_user) as fix
-from lacking
-union all
-select
-    'warn',
-    format('Row security may hide rows of %s, and the gate judges only those that it sees.', label),
-    format('create policy gate on %s for select to %I using (true)', label, current_user)
-from inputs
-where
-    row_security_active(oid)
-    and not exists (
-        select from pg_policy
-        where
-            polrelid = inputs.oid and pg_get_expr(polqual, polrelid) = 'true'
-            and polroles && array[0, to_regrole(quote_ident(current_user))::oid]::oid[]
-    );
+from lacking;

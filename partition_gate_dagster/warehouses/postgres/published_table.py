@@ -29,6 +29,11 @@ class PostgresPublishedTable:
                 f"{feed.published.label} exists, and is not a table that the gate made. "
                 f"Move it away, or set another partition_gate.publish_as in {feed.file}."
             )
+        if self._db.value("ledger/relation_kind", relation=self._relation.text) == "v":
+            raise UsageError(
+                f"{feed.published.label} is a view of unjudged rows, as an ungated target leaves it. "
+                f"Run `dbt run --select {feed.published.name}` in this target, which puts an empty table in its place."
+            )
         return columns is not None
 
     @property

@@ -1,15 +1,12 @@
 {# A landing table's `partition_gate` block, with each setting as the SQL that reads it from a row. #}
 {% macro feed_of(landing, columns) %}
-    {% set source = graph.sources.values()
-        | selectattr('unique_id', 'in', model.depends_on.nodes)
-        | selectattr('name', 'equalto', model.name[:-('_census' | length)]) | first %}
-    {% set settings = (source.config.meta or {}).get('partition_gate') or source.meta.get('partition_gate') or {} %}
+    {% set source = partition_gate.landing_source() %}
+    {% set settings = partition_gate.settings_of(source) %}
     {% set names = columns | map(attribute='name') | list %}
 
     {% set day = partition_gate.column_or_expression(settings.get('business_date', 'business_date'), names) %}
     {% set batch = settings.get('batch', 'batch_id') %}
-    {% set key = settings.get('key') or [] %}
-    {% set key_names = ([key] if key is string else key) | map('trim') | list %}
+    {% set key_names = partition_gate.listed(settings.get('key')) %}
     {% set totals = [] %}
     {% for written in (settings.get('totals') or {}).values() %}
         {% do totals.append(partition_gate.column_or_expression(written, names)) %}
@@ -23,6 +20,24 @@
         'key': columns | selectattr('name', 'in', key_names) | list,
         'totals': totals,
     }) }}
+{% endmacro %}
+
+
+{# The source table of the census or published model that is being compiled. A census also reads control tables. #}
+{% macro landing_source() %}
+    {% set sources = graph.sources.values() | selectattr('unique_id', 'in', model.depends_on.nodes) | list %}
+    {{ return((sources | selectattr('name', 'equalto', model.name[:-('_census' | length)]) | list or sources) | first) }}
+{% endmacro %}
+
+
+{% macro settings_of(source) %}
+    {{ return((source.config.meta or {}).get('partition_gate') or source.meta.get('partition_gate') or {}) }}
+{% endmacro %}
+
+
+{# A setting that is a name or a list of names. #}
+{% macro listed(names) %}
+    {{ return(([names] if names is string else names or []) | map('trim') | list) }}
 {% endmacro %}
 
 
