@@ -53,6 +53,15 @@ class Cell:
         return [share for share in self.shares if share["published_state"]]
 
     @property
+    def is_settled(self) -> bool:
+        """Whether its landing rows may have been purged, so that it is no longer judged."""
+        return bool(self.shares) and all(share["is_settled"] for share in self.shares)
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return any(share["is_withdrawn"] for share in self.shares)
+
+    @property
     def open_remarks(self) -> list[Remark]:
         return [remark for remark in self.remarks if remark.accepted_by is None]
 
@@ -98,6 +107,10 @@ def cells_on(db: Database, feed: str, days: Collection[date]) -> dict[Partition,
             cell.waivers.extend(
                 CellWaiver(*map(row.__getitem__, CellWaiver._fields)) for row in waivers_at.get(subject, ())
             )
+        # The rows are out from the moment of the withdrawal, before any run has made a finding of it.
+        if share["is_withdrawn"] and all(remark.reason != "WITHDRAWN" for remark in cell.open_remarks):
+            detail = share["withdrawal"] or "the withdrawal is lifted, and the rows have not gone out again"
+            cell.remarks.append(Remark("rows", "WITHDRAWN", detail, None, own=True))
     return dict(cells)
 
 

@@ -19,6 +19,7 @@ from partition_gate_dagster.orchestration.mirror import OwnRun
 from partition_gate_dagster.orchestration.partitions import partition_key, partition_of
 from partition_gate_dagster.text import printable
 
+_NOTHING_TO_JUDGE = "No manifest declares these partitions, and the landing table has no rows in them."
 _CHECK_DESCRIPTIONS = {
     "manifest": "The batch has one well-formed manifest, of the authorized revision.",
     "freshness": "The batch's own rows are within the source's dbt freshness thresholds.",
@@ -69,10 +70,14 @@ def _gate_partitions(context: dg.AssetExecutionContext, step: GateStep) -> Itera
     cells = {key: cell for key, cell in cells_on(step.db, gated.name, days).items() if key in partitions}
     batches = [batch for batch in report.batches if batch.feed == gated.name] if report else []
     confirmed = _confirmed(cells, {batch.batch_id for batch in batches if batch.publication})
+    held = sorted({str(batch.batch_id) for batch in batches if not batch.final_decision.lets_out})
+    is_purged = bool(cells) and all(cell.published for cell in cells.values())
+    # A backfill of "failed and missing" partitions takes in every grey one, which is no fault.
+    if not (report or complaints or is_purged or "dagster/backfill" in context.run.tags):
+        complaints.append(_NOTHING_TO_JUDGE)
     if failing := {partition: cell for partition, cell in cells.items() if cell.outcome == "failed"}:
         complaints.append(events.failure_message(failing, step.feed.settings.owners))
-    elif gated.published in own.assets and report and cells.keys() - confirmed:
-        held = sorted({str(batch.batch_id) for batch in batches if not batch.final_decision.lets_out})
+    elif gated.published in own.assets and held and cells.keys() - confirmed:
         complaints.append(printable(f"These partitions pass, but others hold their batch: {', '.join(held)}."))
 
     # An output materializes every key of the run, and is what lets a downstream step of the same run start.
@@ -90,10 +95,8 @@ def _judge(step: GateStep, own: OwnRun) -> tuple[Report | None, list[str]]:
     project, feed = step.project, step.feed
     batch_ids = batches_of(project, feed, own.partitions)
     if not batch_ids:
-        nothing = "No manifest declares these partitions, and no rows have landed in them."
-        step.context.log.warning(nothing)
-        # A backfill of "failed and missing" partitions takes in every grey one, which is no fault.
-        return None, [] if "dagster/backfill" in step.context.run.tags else [nothing]
+        step.context.log.warning(_NOTHING_TO_JUDGE)
+        return None, []
     try:
         if step.gated.source in own.assets:
             load_failing(project, feed, lambda gap: (gap.tenant_id, gap.business_date) in own.partitions, step.progress)
@@ -102,7 +105,7 @@ def _judge(step: GateStep, own: OwnRun) -> tuple[Report | None, list[str]]:
     # Running the checks alone is an audit. Any asset brings the whole gate with it, so that materializing the
     # source's failed partitions also publishes.
     request = Request(batch_ids=batch_ids, audit_only=not own.assets)
-    report = run_gate(project, feed, request, step.progress)
+    report = run_gate(project, feed, request, step.progress, on_sealed=lambda _: step.record_checks(own))
     step.log(report)
     return report, step.unshown_refusals(report)
 

@@ -63,5 +63,5 @@ def _feed_definitions(gated: GatedFeed, upstream: list[dg.AssetKey]) -> dg.Defin
         assets=[assets],
         jobs=[gate, *jobs.values()],
         sensors=[completions_sensor(gated, jobs["judge"]), models_sensor(gated)],
-        schedules=schedules(gated, jobs["judge"], jobs["sweep"]),
+        schedules=schedules(gated, jobs),
     )

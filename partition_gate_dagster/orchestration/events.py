@@ -11,7 +11,9 @@ from partition_gate_dagster.ledger.partition_status import Cell, CellWaiver, Par
 from partition_gate_dagster.orchestration.gated_feed import CHECKS
 from partition_gate_dagster.orchestration.internals import Target
 from partition_gate_dagster.project.settings import Owners
+from partition_gate_dagster.reporting import wording
 from partition_gate_dagster.reporting.advice import who_must_act
+from partition_gate_dagster.reporting.take_backs import TakeBack
 from partition_gate_dagster.text import counted, printable
 
 Metadata = dict[str, str | int]
@@ -39,6 +41,12 @@ def why_red(cell: Cell, owners: Owners) -> str:
     )
 
 
+def totals(cell: Cell) -> str:
+    """Give each control total as landed of declared, for each of the partition's batches."""
+    each = (wording.totals(share["declared_totals"], share["observed_totals"]) for share in cell.shares)
+    return "; ".join(filter(None, each))
+
+
 def newest_first(partitions: Iterable[Partition]) -> list[Partition]:
     return sorted(partitions, key=lambda partition: (-partition.business_date.toordinal(), partition.tenant_id))
 
@@ -55,34 +63,42 @@ def failure_message(failing: Mapping[Partition, Cell], owners: Owners) -> str:
 
 def passed_metadata(cell: Cell) -> Metadata:
     """The batch's decision is left out: it changes when another partition recovers, and this one is not told."""
-    verdicts = {check: _told(_of_check(cell.remarks, check)) or "pass" for check in CHECKS}
+    otherwise = "settled" if cell.is_settled else "pass"
+    verdicts = {check: _told(_of_check(cell.remarks, check)) or otherwise for check in CHECKS}
     return {**_counts(cell), **verdicts, **_waiver_entry(cell), **_provenance(cell)}
 
 
 def failed_metadata(cell: Cell, owners: Owners) -> Metadata:
     """A partition's panel lays this over its last materialization, so it has each label that one has."""
     unjudged = dict.fromkeys(CHECKS, "unknown") if cell.problems else {}
-    blame: Metadata = {"state": "failed", "reason": why_red(cell, owners), **_blame(cell, owners)}
+    state = "withdrawn" if cell.is_withdrawn else "failed"
+    blame: Metadata = {"state": state, "reason": why_red(cell, owners), **_blame(cell, owners)}
     return blame | passed_metadata(cell) | unjudged
 
 
-def unjudged_metadata(cell: Cell | None) -> Metadata:
+def unjudged_metadata(cell: Cell | None, erasure: TakeBack | None) -> Metadata:
     """Covers what was said of a partition that was red or green, and is now owed later or not at all."""
-    cleared = dict.fromkeys(("reason", "decision", "must_act", "waiver", *CHECKS), "none")
-    return {"state": "not yet due" if cell else "no longer declared", **cleared, **_counts(cell or Cell())}
+    cleared = dict.fromkeys(("reason", "decision", "must_act", "waiver", "totals", *CHECKS), "none")
+    state = "not yet due" if cell else "no longer declared"
+    return {"state": state, **cleared, **_counts(cell or Cell()), **_erased(erasure)}
 
 
 def census_metadata(cell: Cell) -> Metadata:
     return {**_counts(cell), "gate_run_id": cell.listed("gate_run_id")}
 
 
-def published_metadata(cell: Cell | None) -> Metadata:
+def published_metadata(cell: Cell | None, erasure: TakeBack | None = None) -> Metadata:
     if cell is None or not cell.published:
-        return {"state": "withdrawn", "dagster/partition_row_count": 0}
+        withdrawal = cell and cell.listed("withdrawal")
+        reason = f"withdrawn {withdrawal}" if withdrawal else "no batch publishes this partition any more"
+        return {"state": "withdrawn", "reason": reason, "dagster/partition_row_count": 0, **_erased(erasure)}
     published = replace(cell, shares=cell.published)
+    # The totals are those of the rows last judged, which a refusal or a waiver may have kept from going out.
+    went_out = cell.outcome == "passed" and cell.total("observed_row_count") == cell.total("published_row_count")
     return {
         "state": published.listed("published_state"),
         "dagster/partition_row_count": published.total("published_row_count"),
+        **(_totals_entry(cell) if went_out else {}),
         "publication_id": max(share["publication_id"] for share in cell.published),
         "published_at": _moment(max(share["published_at"] for share in cell.published)),
         "freshness": published.listed("freshness"),
@@ -97,14 +113,25 @@ def published_state(cell: Cell) -> Metadata:
 
 
 def check_result(
-    asset: dg.AssetKey, key: str, cell: Cell | None, check: str, target: Target | None, owners: Owners
+    asset: dg.AssetKey,
+    key: str,
+    cell: Cell | None,
+    check: str,
+    *,
+    target: Target | None,
+    owners: Owners,
+    erasure: TakeBack | None,
 ) -> dg.AssetCheckEvaluation:
     """A result cannot be taken back, so a partition that is not owed, or not yet, gets one that says so and passes."""
     passed, metadata = True, Metadata()
-    if cell is None:
+    if erasure:
+        description = "Nothing to check: the tenant is erased."
+    elif cell is None:
         description = "Nothing to check: no manifest declares this partition, and no rows have landed in it."
     elif cell.outcome == "waiting":
         description = f"Not yet due: {_declared_and_landed(cell)}"
+    elif cell.is_settled and cell.outcome == "passed":
+        description = "Settled: its rows are published, and it is not judged again."
     else:
         remarks, failed_for = _of_check(cell.remarks, check), failures(cell).get(check)
         accepted = f"{', '.join(_reasons(remarks))} (accepted)" if remarks else "Passed"
@@ -194,11 +221,24 @@ def _capital(text: str) -> str:
 
 
 def _declared_and_landed(cell: Cell) -> str:
-    return f"declared {cell.total('expected_row_count'):,}, landed {cell.total('observed_row_count'):,}"
+    counts = f"declared {cell.total('expected_row_count'):,}, landed {cell.total('observed_row_count'):,}"
+    return "; ".join(filter(None, [counts, totals(cell)]))
 
 
 def _counts(cell: Cell) -> Metadata:
-    return {"declared": cell.total("expected_row_count"), "landed": cell.total("observed_row_count")}
+    """What is left of a settled partition in the landing table says nothing about it."""
+    if cell.is_settled:
+        return {"published": cell.total("published_row_count")}
+    counts = {"declared": cell.total("expected_row_count"), "landed": cell.total("observed_row_count")}
+    return {**counts, **_totals_entry(cell)}
+
+
+def _totals_entry(cell: Cell) -> Metadata:
+    return {"totals": told} if (told := totals(cell)) else {}
+
+
+def _erased(erasure: TakeBack | None) -> Metadata:
+    return {"state": "erased", "reason": wording.taken_back(erasure)} if erasure else {}
 
 
 def _provenance(cell: Cell) -> Metadata:

@@ -1,7 +1,7 @@
 """What every Dagster step that works on a feed does around its own work."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import dagster as dg
 
 from partition_gate_dagster.alerts import send_alerts
 from partition_gate_dagster.errors import GateError
-from partition_gate_dagster.evidence.records import Decision, Report
+from partition_gate_dagster.evidence.records import BatchReport, Decision, Report
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.locks import advisory_lock
 from partition_gate_dagster.ledger.open_ledger import connect
@@ -50,26 +50,36 @@ class GateStep:
             self._mirror.record_checks(own)
 
     def record(self, own: OwnRun | None = None) -> Iterator[dg.DagsterEvent]:
-        """Bring Dagster's picture up to date with the ledger."""
+        """Bring Dagster's picture of the feed, and of the others of its delivery, up to date with the ledger."""
+        for other in self.gated.others_of_delivery:
+            with advisory_lock(self.db, mirror_lock(other)):
+                Mirror(EventLog(self.context.instance, other, self.context), other, self.db).record()
         with advisory_lock(self.db, mirror_lock(self.gated)):
             self._mirror.record(own)
         yield from internals.logged_events(self.context)
 
     def unshown_refusals(self, report: Report) -> list[str]:
         """Say what went wrong that a person must see in the run itself: no verdict, or no partition to turn red."""
+        return [
+            printable(message if gated is self.gated else f"{gated.name}: {message}")
+            for gated in (self.gated, *self.gated.others_of_delivery)
+            for message in self._unshown(gated, [batch for batch in report.batches if batch.feed == gated.name])
+        ]
+
+    def _unshown(self, gated: GatedFeed, batches: list[BatchReport]) -> list[str]:
         messages, refused = [], []
-        for batch in report.batches:
+        for batch in batches:
             if batch.final_decision is Decision.UNKNOWN:
                 messages += [f"UNKNOWN: {problem}" for problem in batch.problems]
             elif not batch.partition_count:
                 messages += [f"{one.reason}: {one.detail or f'batch {batch.batch_id}'}" for one in batch.open_findings]
-            elif not batch.final_decision.lets_out and batch.feed == self.gated.name:
+            elif not batch.final_decision.lets_out:
                 refused.append(batch.batch_id)
-        return [*map(printable, [*dict.fromkeys(messages)][:_MOST_LOGGED] + self._outside_calendar(refused))]
+        return [*dict.fromkeys(messages)][:_MOST_LOGGED] + self._outside_calendar(gated, refused)
 
-    def _outside_calendar(self, batch_ids: list[str | None]) -> list[str]:
-        first, last = self.gated.days_shown
-        values = {"feed": self.gated.name, "batch_ids": batch_ids, "first": first, "last": last, "most": _MOST_LOGGED}
+    def _outside_calendar(self, gated: GatedFeed, batch_ids: list[str | None]) -> list[str]:
+        first, last = gated.days_shown
+        values = {"feed": gated.name, "batch_ids": batch_ids, "first": first, "last": last, "most": _MOST_LOGGED}
         rows = self.db.rows("ledger/failing_outside", **values) if batch_ids else []
         if not rows:
             return []
@@ -94,11 +104,14 @@ def gate_step(context: dg.OpExecutionContext, gated: GatedFeed) -> Iterator[Gate
     """Open the feed for a step. An error that is meant to be read fails the step with its message alone."""
     try:
         project = gated.project.open()
-        with connect(project) as db, alive(context, db, gated.name):
+        with connect(project) as db, ExitStack() as at_work:
+            for one in (gated, *gated.others_of_delivery):
+                at_work.enter_context(alive(context, db, one.name))
             step = GateStep(context, gated, project, project.feed(gated.name), db)
             try:
                 yield step
             finally:
-                send_alerts(project, step.feed, step.progress)
+                for feed in project.delivery_of(step.feed):
+                    send_alerts(project, feed, step.progress)
     except GateError as error:
         raise dg.Failure(printable(error)) from None

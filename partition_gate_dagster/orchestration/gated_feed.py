@@ -39,11 +39,20 @@ class GatedFeed:
         return self.project.spec(self.feed.published.unique_id).key
 
     @cached_property
+    def others_of_delivery(self) -> list["GatedFeed"]:
+        """The feeds that are judged and published whenever this one is."""
+        delivery = self.feed.settings.delivery
+        feeds = [feed for feed in self.project.feeds.values() if delivery and feed.settings.delivery == delivery]
+        return [GatedFeed(self.project, feed) for feed in feeds if feed.name != self.name]
+
+    @cached_property
     def tenants_name(self) -> str:
         """The name of the dynamic partitions, which all of an instance's code locations share."""
-        source = self.project.manifest["sources"][self.feed.landing.unique_id]
-        meta = {**source["meta"], **(source["config"].get("meta") or {})}
-        return str(meta.get("dagster", {}).get("tenants_name", f"{self.name}_tenants"))
+        return self._dagster_meta("tenants_name", f"{self.name}_tenants")
+
+    @property
+    def prune_older_than(self) -> str:
+        return self._dagster_meta("prune_older_than", "90d")
 
     @cached_property
     def partitions(self) -> dg.MultiPartitionsDefinition:
@@ -63,3 +72,8 @@ class GatedFeed:
     def tags(self) -> dict[str, str]:
         """The tags of every run of the feed's jobs."""
         return {"partition_gate/feed": self.name, "partition_gate/scope": self.scope}
+
+    def _dagster_meta(self, name: str, default: str) -> str:
+        source = self.project.manifest["sources"][self.feed.landing.unique_id]
+        meta = {**source["meta"], **(source["config"].get("meta") or {})}
+        return str(meta.get("dagster", {}).get(name, default))

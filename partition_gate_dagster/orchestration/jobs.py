@@ -7,16 +7,22 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
+from partition_gate_dagster.durations import parse_duration
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.evidence.records import Report
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import run_gate
 from partition_gate_dagster.operations.authorize import authorize
+from partition_gate_dagster.operations.prune import prune
 from partition_gate_dagster.operations.recover import LoaderError, among, recover
+from partition_gate_dagster.operations.take_back import Signed, TakenBack, erase, withdraw
 from partition_gate_dagster.operations.waive import waive
 from partition_gate_dagster.orchestration.asset_specs import dagster_owner
 from partition_gate_dagster.orchestration.gate_step import GateStep, gate_step
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
+from partition_gate_dagster.text import counted
+
+_MOST_LOGGED = 50
 
 
 class Judge(dg.Config):
@@ -39,17 +45,36 @@ class Authorize(dg.Config):
     reason: str = Field(description="Why. The ledger keeps this.")
 
 
-class Selection(dg.Config):
-    batch: str = Field(description="The batch's id.")
-    tenants: list[str] = Field(default=[], description="The tenants that this is for. Give these, or `all_tenants`.")
-    all_tenants: bool = Field(default=False, description="Every tenant of the batch, and the batch as a whole.")
-    business_date: str | None = Field(default=None, description="Only this date, such as 2026-09-22.")
+class ByConsumer(dg.Config):
     by: str = Field(description="Who decides it: one of the feed's consumers, if it names any.")
     reason: str = Field(description="Why. The ledger keeps this.")
 
 
+class Selection(ByConsumer):
+    batch: str = Field(description="The batch's id.")
+    tenants: list[str] = Field(default=[], description="The tenants that this is for. Give these, or `all_tenants`.")
+    all_tenants: bool = Field(default=False, description="Every tenant of the batch, and the batch as a whole.")
+    business_date: str | None = Field(default=None, description="Only this date, such as 2026-09-22.")
+
+
 class Waive(Selection):
     expires: str = Field(description="When the findings reopen: a duration (90s, 24h) or a timestamp.")
+
+
+class Rehearsable(dg.Config):
+    dry_run: bool = Field(default=False, description="Only say in the run's log what would be done.")
+
+
+class Withdraw(Selection, Rehearsable):
+    undo: bool = Field(default=False, description="Lift the withdrawal, and judge the batch again.")
+
+
+class Erase(ByConsumer, Rehearsable):
+    tenant: str = Field(description="The tenant, as the landing table names it.")
+
+
+class Prune(Rehearsable):
+    older_than: str = Field(description="Only runs older than this duration, such as 90d.")
 
 
 def _run(step: GateStep, request: Request) -> Report:
@@ -93,6 +118,54 @@ def _waive(step: GateStep, config: Waive) -> Report:
     return _run(step, Request(batch_ids=(config.batch,)))
 
 
+def _withdraw(step: GateStep, config: Withdraw) -> Report | None:
+    """Take a batch's published rows back at once. The same rows do not go out again unless this is undone."""
+    taken = withdraw(
+        step.project,
+        step.feed,
+        config.batch,
+        _signed(step, config),
+        tenants=_tenants(config),
+        business_date=_business_date(config),
+        undo=config.undo,
+        progress=step.progress,
+    )
+    if not config.undo:
+        _log_taken(step, "Would withdraw" if config.dry_run else "Withdrew", taken)
+        return None
+    _log_taken(step, "Would lift the withdrawal of" if config.dry_run else "Lifted the withdrawal of", taken)
+    return None if config.dry_run else _run(step, Request(batch_ids=(config.batch,)))
+
+
+def _erase(step: GateStep, config: Erase) -> None:
+    """Remove a tenant's published rows from all of history, and ignore that tenant from then on. It is for good."""
+    taken = erase(step.project, step.feed, config.tenant, _signed(step, config), step.progress)
+    _log_taken(step, "Would erase" if config.dry_run else "Erased", taken)
+
+
+def _prune(step: GateStep, config: Prune) -> None:
+    """Delete the ledger's detail and the bundles of old runs on which nothing rests. No published row is removed."""
+    try:
+        age = parse_duration(config.older_than)
+    except ValueError as error:
+        raise UsageError(f"older_than: {error}.") from None
+    done = prune(step.project, step.feed, age, dry_run=config.dry_run, progress=step.progress)
+    verb, runs = "Would prune" if config.dry_run else "Pruned", counted(len(done.gate_run_ids), "run")
+    step.progress(f"{verb} the detail and bundles of {runs}. Still needed: {counted(done.runs_kept, 'older run')}.")
+
+
+def _log_taken(step: GateStep, verb: str, taken: list[TakenBack]) -> None:
+    rows = sum(one.row_count for one in taken)
+    step.progress(f"{verb} {counted(rows, 'row')} in {counted(len(taken), 'partition')}.")
+    for one in taken[:_MOST_LOGGED]:
+        where = f"{one.tenant_id} on {one.business_date} (batch {one.batch_id} of {one.feed})"
+        step.progress(f"{where}: {counted(one.row_count, 'row')}")
+
+
+def _signed(step: GateStep, config: Withdraw | Erase) -> Signed:
+    return Signed(_consumer(step, config.by), config.reason, config.dry_run)
+
+
 def _tenants(config: Selection) -> list[str]:
     if bool(config.tenants) == config.all_tenants:
         raise UsageError("Name the tenants under `tenants`, or set `all_tenants: true`; one of the two.")
@@ -121,11 +194,14 @@ def feed_jobs(gated: GatedFeed) -> dict[str, dg.JobDefinition]:
         "recover": _job(gated, "recover", Recover, _recover),
         "authorize": _job(gated, "authorize", Authorize, _authorize),
         "waive": _job(gated, "waive", Waive, _waive),
+        "withdraw": _job(gated, "withdraw", Withdraw, _withdraw),
+        "erase": _job(gated, "erase", Erase, _erase),
+        "prune": _job(gated, "prune", Prune, _prune),
     }
 
 
 def _job(
-    gated: GatedFeed, word: str, settings: type[dg.Config], work: Callable[[GateStep, Any], Report]
+    gated: GatedFeed, word: str, settings: type[dg.Config], work: Callable[[GateStep, Any], Report | None]
 ) -> dg.JobDefinition:
     """A refusal is a result, shown by red partitions, so the run itself succeeds. It fails when there is none."""
 
@@ -137,9 +213,10 @@ def _job(
             except LoaderError:
                 yield from step.record()
                 raise
-            step.log(report)
+            if report:
+                step.log(report)
             yield from step.record()
-            if complaints := step.unshown_refusals(report):
+            if report and (complaints := step.unshown_refusals(report)):
                 raise dg.Failure("\n".join(complaints))
 
     @dg.job(name=f"{gated.name}_{word}", description=work.__doc__, tags=gated.tags, executor_def=dg.in_process_executor)

@@ -17,6 +17,7 @@ from partition_gate_dagster.orchestration.event_log import EventLog
 from partition_gate_dagster.orchestration.gated_feed import CHECKS, GatedFeed
 from partition_gate_dagster.orchestration.notes import Notes, Shown
 from partition_gate_dagster.orchestration.partitions import partition_key, tenant_key
+from partition_gate_dagster.reporting.take_backs import TakeBack, erasures
 
 # Dagster writes check results one at a time, and its pages read them all on each visit. In a feed larger than this,
 # a check is recorded only when it fails and when it recovers; a passing partition's verdicts are in its metadata.
@@ -52,6 +53,7 @@ class _Change(NamedTuple):
     cell: Cell | None
     was: Shown
     now: Shown
+    erasure: TakeBack | None
 
 
 class Mirror:
@@ -69,7 +71,8 @@ class Mirror:
     def record_checks(self, own: OwnRun) -> None:
         """Record the verdicts on a run's own partitions, and leave the rest to `record`."""
         changes = self._compare({partition.business_date for partition in own.partitions}, own)
-        changes = [change for change in changes if change.cell and change.partition in own.partitions]
+        # A withdrawn partition fails until its rows are out again, so it has no verdict before the publication.
+        changes = [c for c in changes if c.partition in own.partitions and c.cell and not c.cell.is_withdrawn]
         self._record_judgements(changes, own)
         self._judged |= {change.partition: change.now for change in changes}
 
@@ -97,13 +100,16 @@ class Mirror:
             self._instance.add_dynamic_partitions(self._gated.tenants_name, new)
             self._tenants.update(new)
         planned = {partition for partition in own.partitions if partition.business_date in days}
-        changes = []
+        erased, changes = erasures(self._db, self._gated.name), []
         for partition in sorted(cells.keys() | before.keys() | planned):
             cell, was = cells.get(partition), before.get(partition, Shown())
             # Dagster cannot turn a partition grey again, and one with findings of its own must not stay green.
             if cell and cell.outcome == "waiting" and was.is_judged and any(one.own for one in cell.open_remarks):
                 cell = cell.judged_now()
-            changes.append(_Change(partition, partition_key(partition), cell, was, Shown.of(cell, self._owners)))
+            now = Shown.of(cell, self._owners)
+            changes.append(
+                _Change(partition, partition_key(partition), cell, was, now, erased.get(partition.tenant_id))
+            )
         return changes
 
     def _record_judgements(self, changes: list[_Change], own: OwnRun) -> None:
@@ -111,7 +117,7 @@ class Mirror:
         source, census = self._gated.source, self._gated.census
         passed, counted, unjudged, checks = [], [], [], []
         for change in changes:
-            partition, key, cell, _, now = change
+            partition, key, cell, _, now, erasure = change
             was = self._judged.get(partition, change.was)
             differs = (was.outcome, was.judgement) != (now.outcome, now.judgement)
             owed = partition in own.partitions and partition not in self._judged
@@ -122,8 +128,9 @@ class Mirror:
             if cell and now.is_judged and not cell.problems and (differs or census in own.assets):
                 counted.append((change, events.census_metadata(cell)))
             if was.is_judged and not now.is_judged:
-                unjudged.append(dg.AssetObservation(source, partition=key, metadata=events.unjudged_metadata(cell)))
-            everything = owed or (now.is_judged and self._records_all_checks())
+                metadata = events.unjudged_metadata(cell, erasure)
+                unjudged.append(dg.AssetObservation(source, partition=key, metadata=metadata))
+            everything = owed or ((now.is_judged or was.is_judged) and self._records_all_checks())
             checks += [(change, name) for name in CHECKS if everything or name in was.failures or name in now.failures]
         self._materialize(census, counted, own)
         self._materialize(source, passed, own)
@@ -131,8 +138,16 @@ class Mirror:
         latest = internals.latest_materializations(self._instance, source, {change.key for change, _ in checks})
         self._log.write(
             [
-                events.check_result(source, key, cell, name, internals.target_of(latest.get(key)), self._owners)
-                for (_, key, cell, _, _), name in checks
+                events.check_result(
+                    source,
+                    change.key,
+                    change.cell,
+                    name,
+                    target=internals.target_of(latest.get(change.key)),
+                    owners=self._owners,
+                    erasure=change.erasure,
+                )
+                for change, name in checks
             ]
         )
 
@@ -144,16 +159,19 @@ class Mirror:
         latest = internals.latest_materializations(self._instance, asset, set(differing))
         rewritten, restated = [], []
         for change in changes:
-            partition, key, cell, was, now = change
+            partition, key, cell, was, now, erasure = change
             if own.has_output and partition in own.partitions:
                 self._log.plan(asset, [key] if was.published_is_red else [])
                 self._materialized[asset].add(partition)
             elif (own.planned(asset, partition) and partition in own.confirmed) or (
-                key in differing and not _is_of(latest.get(key), events.published_metadata(cell))
+                key in differing and not _is_of(latest.get(key), events.published_metadata(cell, erasure))
             ):
-                rewritten.append((change, events.published_metadata(cell)))
+                rewritten.append((change, events.published_metadata(cell, erasure)))
             elif cell and was.publication and now.publication and was.published_state != now.published_state:
                 restated.append(dg.AssetObservation(asset, partition=key, metadata=events.published_state(cell)))
+            elif was.published_is_red and not now.is_judged:
+                metadata = events.unjudged_metadata(cell, erasure)
+                restated.append(dg.AssetObservation(asset, partition=key, metadata=metadata))
         self._materialize(asset, rewritten, own)
         self._log.write(restated)
 
@@ -161,7 +179,7 @@ class Mirror:
         gated = self._gated
         red: dict[dg.AssetKey, list[dg.AssetObservation]] = {gated.published: [], gated.source: []}
         not_red = defaultdict(list)
-        for partition, key, cell, was, now in changes:
+        for partition, key, cell, was, now, _ in changes:
             for asset, was_red, is_red in (
                 (gated.source, was.source_is_red, now.source_is_red),
                 (gated.census, False, False),

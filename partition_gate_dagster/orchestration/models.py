@@ -4,8 +4,10 @@ An automation condition would start one run for each contiguous range of keys, w
 tenants. The sensor starts one run instead. It is launched for one of the keys, and reports on them all.
 """
 
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from importlib.metadata import files
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,8 @@ from partition_gate_dagster.text import counted, printable
 _FOLLOWS_TAG = "partition_gate/follows"
 # A run's tags: which models it builds, and for the published table's events with ids in (after, through].
 _MODELS_TAG, _AFTER_TAG, _THROUGH_TAG = "partition_gate/models", "partition_gate/after", "partition_gate/through"
+# And the ledger's last publication that had changed rows by then.
+_PUBLICATION_TAG = "partition_gate/publication"
 _MOST_TRIES = 3
 
 
@@ -89,6 +93,9 @@ def _build(context: dg.AssetExecutionContext, gated: GatedFeed, project: Project
     try:
         # The project's own folder may be read-only.
         with tempfile.TemporaryDirectory(prefix="partition-gate-") as target:
+            # dbt then parses only what has changed since the gate's last run.
+            with suppress(FileNotFoundError):
+                shutil.copy(project.dbt.cache_dir / "partial_parse.msgpack", target)
             arguments = ["build", "--full-refresh"] if config.full_refresh else ["build"]
             for event in dbt.cli(arguments, context=context, target_path=Path(target)).stream():
                 if isinstance(event, dg.Output):
@@ -128,24 +135,34 @@ def models_sensor(gated: GatedFeed) -> dg.SensorDefinition:
 def _request(instance: dg.DagsterInstance, gated: GatedFeed, ours: dict[str, str]) -> dg.RunRequest | dg.SkipReason:
     """Ask for all that was published since the last run that succeeded, so a failed run loses nothing."""
     built = instance.get_run_records(dg.RunsFilter(tags=ours, statuses=[dg.DagsterRunStatus.SUCCESS]), limit=1)
-    after = built[0].dagster_run.tags[_THROUGH_TAG] if built else "0"
+    covered = built[0].dagster_run.tags if built else {}
+    after, publication_id = covered.get(_THROUGH_TAG, "0"), int(covered.get(_PUBLICATION_TAG, 0))
     newest = instance.fetch_materializations(gated.published, limit=1).records
-    if not newest or newest[0].storage_id <= int(after):
-        return dg.SkipReason("Nothing new is published.")
+    if not newest:
+        return dg.SkipReason("Nothing is published within the calendar.")
+    first, last = gated.days_shown
     with connect(gated.project.for_triggers) as db:
+        [changed] = db.rows(
+            "orchestration/changes_since", feed=gated.name, after=publication_id, first=first, last=last
+        )
+        if newest[0].storage_id <= int(after) and not changed["outside_calendar"]:
+            return dg.SkipReason("Nothing new is published.")
         # Waiting for the gate's own run makes one build of all that it publishes.
         for work, tags in ((_work(gated), ours), (gated.name, gated.tags)):
             if run_id := run_in_flight(instance, db, work, tags):
                 return dg.SkipReason(f"Run {run_id} is at work.")
     tags = {**ours, _AFTER_TAG: after, _THROUGH_TAG: str(newest[0].storage_id)}
+    tags[_PUBLICATION_TAG] = str(changed["publication_id"])
     tried = instance.get_run_records(dg.RunsFilter(tags=tags), limit=_MOST_TRIES)
     if len(tried) == _MOST_TRIES:
         return dg.SkipReason(f"{_MOST_TRIES} runs failed. Re-execute the last, or wait for the next publication.")
     if left := seconds_until_retry(tried):
         return dg.SkipReason(f"{counted(len(tried), 'run')} failed. The next is in {left:.0f} s.")
-    if not (keys := _published_keys(instance, gated, tags)):
-        return dg.SkipReason("Nothing new is published within the calendar.")
-    return dg.RunRequest(tags={**tags, "dagster/partition": max(keys), "partitions": str(len(keys))})
+    keys = _published_keys(instance, gated, tags)
+    # Rows that left a date outside the calendar must leave the models too, and a run needs some key.
+    if not (launchable := keys or _published_keys(instance, gated, {**tags, _AFTER_TAG: "0"})):
+        return dg.SkipReason("Nothing is published within the calendar.")
+    return dg.RunRequest(tags={**tags, "dagster/partition": max(launchable), "partitions": str(len(keys))})
 
 
 def _published_keys(instance: dg.DagsterInstance, gated: GatedFeed, tags: Mapping[str, str]) -> set[str]:

@@ -35,7 +35,8 @@ class Shown:
         if cell is None:
             return cls()
         why_red = events.why_red(cell, owners) if cell.outcome == "failed" else ""
-        facts = [cell.listed(name) for name in ("batch_id", "expected_row_count", "observed_row_count")]
+        counts = [cell.listed("expected_row_count"), cell.listed("observed_row_count"), events.totals(cell)]
+        facts = [cell.listed("batch_id"), "settled" if cell.is_settled else counts]
         remarks = [remark for remark in cell.remarks if remark.accepted_by != "earlier publication"]
         rows = [(share["publication_id"], share["published_row_count"]) for share in cell.published]
         return cls(

@@ -1,7 +1,7 @@
 """A feed's sensor and schedules."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
@@ -56,7 +56,7 @@ def completions_sensor(gated: GatedFeed, judge: dg.JobDefinition) -> dg.SensorDe
     return sensor
 
 
-def schedules(gated: GatedFeed, judge: dg.JobDefinition, sweep: dg.JobDefinition) -> list[dg.ScheduleDefinition]:
+def schedules(gated: GatedFeed, jobs: Mapping[str, dg.JobDefinition]) -> list[dg.ScheduleDefinition]:
     def when_idle(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         with connect(gated.project.for_triggers) as db:
             run_id = run_in_flight(context.instance, db, gated.name, gated.tags)
@@ -70,7 +70,7 @@ def schedules(gated: GatedFeed, judge: dg.JobDefinition, sweep: dg.JobDefinition
         dg.ScheduleDefinition(
             name=f"{gated.name}_open_batches",
             description="Judges every open batch, which also finds rows that landed with no completion.",
-            job=judge,
+            job=jobs["judge"],
             cron_schedule="7 * * * *",
             execution_fn=when_idle,
             execution_timezone=gated.feed.settings.timezone,
@@ -79,10 +79,19 @@ def schedules(gated: GatedFeed, judge: dg.JobDefinition, sweep: dg.JobDefinition
         dg.ScheduleDefinition(
             name=f"{gated.name}_daily_sweep",
             description="Finds late rows, corrections and deletions in published batches.",
-            job=sweep,
+            job=jobs["sweep"],
             cron_schedule="37 3 * * *",
             execution_timezone=gated.feed.settings.timezone,
             default_status=dg.DefaultScheduleStatus.RUNNING,
+        ),
+        dg.ScheduleDefinition(
+            name=f"{gated.name}_weekly_prune",
+            description=f"Deletes the detail and evidence of runs older than {gated.prune_older_than}, unless needed.",
+            job=jobs["prune"],
+            cron_schedule="47 4 * * 0",
+            run_config={"ops": {"prune": {"config": {"older_than": gated.prune_older_than}}}},
+            execution_timezone=gated.feed.settings.timezone,
+            default_status=dg.DefaultScheduleStatus.STOPPED,
         ),
     ]
 

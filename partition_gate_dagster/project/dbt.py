@@ -63,6 +63,7 @@ class Dbt:
     def __init__(self, project_dir: Path, profile: "Profile") -> None:
         self.project_dir = project_dir
         self.profile = profile
+        self.cache_dir = project_dir / "target" / "partition_gate"
 
     def parse(self) -> DbtGraph:
         """Parse the project. The cache is the gate's own, so the user's commands neither disturb nor lose theirs."""
@@ -95,7 +96,7 @@ class Dbt:
 
     @contextmanager
     def _cache(self) -> Iterator[Path]:
-        cache = self.project_dir / "target" / "partition_gate"
+        cache = self.cache_dir
         try:
             cache.mkdir(parents=True, exist_ok=True)
             lock = FileLock(cache / "parse.lock").acquire(CACHE_PATIENCE_SECONDS)

@@ -30,6 +30,11 @@ def standing_take_backs(db: Database, feed: str, scope: Scope) -> list[TakeBack]
     return [TakeBack(**row) for row in rows]
 
 
+def erasures(db: Database, feed: str) -> dict[str, TakeBack]:
+    """Return each erased tenant's first erasure."""
+    return {one.tenant_ids[0]: one for one in standing_take_backs(db, feed, EVERYTHING) if one.kind == "erasure"}
+
+
 def recent_take_backs(db: Database, feed: str, within: timedelta) -> list[TakeBack]:
     """Return all that happened so recently, oldest first."""
     rows = db.rows("reporting/take_backs", feed=feed, scope=EVERYTHING, standing=False, within=within)

@@ -1,13 +1,12 @@
 """What is rebuilt after a publication: `partitioned_dbt_assets`, and assets under `after_publication`."""
 
-import shutil
 from pathlib import Path
 
 import dagster as dg
 import pytest
 
 from partition_gate_dagster import GateError, after_publication, feed_partitions, partitioned_dbt_assets
-from tests.support.dagster_lab import PUBLISHED, key
+from tests.support.dagster_lab import PUBLISHED, SIGNATURE, key
 from tests.support.lab import BATCH, SIGNED
 
 EXAMPLE = Path(__file__).parents[2] / "dbt_project" / "models" / "tenants" / "daily_totals.sql"
@@ -23,19 +22,17 @@ def test_one_run_rebuilds_the_scattered_partitions_that_were_published_corrected
     models = partitioned_dbt_assets(lab.directory, "source_events", select="published_batch+")
     graph.definitions = dg.Definitions.merge(graph.definitions, dg.Definitions(assets=[models]))
 
-    # dbt starts from this, as it does in a project that was prepared for an image.
-    shutil.copy(lab.directory / "target" / "partition_gate" / "partial_parse.msgpack", lab.directory / "target")
-
     def rebuilt(result):
         return sorted(event.partition.partition("|")[2] for event in result.get_asset_materialization_events())
 
-    lab.deliver(tenants=dict.fromkeys("abcde", 1), but="bd")
+    lab.deliver(tenants=dict.fromkeys("abcdefg", 1), but="bd")
+    lab.deliver("before the calendar", {"old": 1}, "2026-08-01")
     graph.launch("judge")
-    assert rebuilt(graph.build_models()) == ["a", "c", "e"]
+    assert rebuilt(graph.build_models()) == ["a", "c", "e", "f", "g"]
     graph.launch("judge")
     assert graph.build_models() is None
 
-    lab.expect(tenants=dict.fromkeys("abcd", 1), revision="r2")
+    lab.expect(tenants=dict.fromkeys("abcdfg", 1), revision="r2")
     lab.sql(
         "delete from source_events where tenant_id = 'e'; update source_events set amount = 7 where tenant_id = 'c'"
     )
@@ -43,18 +40,26 @@ def test_one_run_rebuilds_the_scattered_partitions_that_were_published_corrected
     lab.cli("authorize", "--batch", BATCH, "--revision", "r2", *SIGNED)
     lab.land(tenants={"b": 1, "d": 1}, revision="r2")
     graph.launch("judge")
+    graph.launch("withdraw", batch=BATCH, tenants=["f"], **SIGNATURE)
+    graph.launch("erase", tenant="g", **SIGNATURE)
     lab.sql("alter table daily_totals add constraint small check (amount <> 7)")
     assert not graph.build_models().success
-    assert graph.colours(MART) == {"a": "green", **dict.fromkeys("bcde", "red")}
+    assert graph.colours(MART) == {"a": "green", **dict.fromkeys("bcdefg", "red")}
 
     lab.sql("alter table daily_totals drop constraint small")
     untouched = lab.column("select xmin::text from daily_totals where _gate_tenant_id = 'a'")
-    assert rebuilt(graph.build_models()) == ["b", "c", "d", "e"]
-    assert graph.colours(MART) == dict.fromkeys("abcde", "green")
-    assert not any(graph.has_banner(tenant, MART) for tenant in "abcde")
-    assert dict(lab.sql("select _gate_tenant_id, amount from daily_totals")) == {"a": 10, "b": 10, "c": 7, "d": 10}
+    assert rebuilt(graph.build_models()) == ["b", "c", "d", "e", "f", "g"]
+    assert graph.colours(MART) == dict.fromkeys("abcdefg", "green")
+    assert not any(graph.has_banner(tenant, MART) for tenant in "abcdefg")
+    amounts = dict(lab.sql("select _gate_tenant_id, amount from daily_totals"))
+    assert amounts == {"a": 10, "b": 10, "c": 7, "d": 10, "old": 10}
     assert lab.column("select xmin::text from daily_totals where _gate_tenant_id = 'a'") == untouched
     assert graph.build_models() is None
+
+    # No key stands for these rows, and a run is asked for all the same.
+    graph.launch("erase", tenant="old", **SIGNATURE)
+    [request] = graph.tick("source_events_models").run_requests
+    assert request.tags["partitions"] == "0"
 
 
 def test_after_publication_asks_for_what_was_published_and_for_nothing_after_a_refusal(graph):

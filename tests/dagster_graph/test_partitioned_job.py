@@ -5,7 +5,6 @@ from datetime import date, timedelta
 from itertools import product
 
 import dagster as dg
-import pytest
 from dagster_dbt import DbtCliResource, dbt_assets
 
 from partition_gate_dagster.orchestration.loaded_project import load_project
@@ -48,39 +47,61 @@ def test_the_source_has_four_partitioned_blocking_checks_and_feeds_the_published
 
 
 def test_a_missing_tenant_is_red_and_holds_the_batch_until_a_run_for_its_key_alone(graph):
+    single_run = dg.BackfillPolicy.single_run()
+
+    @dg.asset(deps=[PUBLISHED], partitions_def=graph.job("gate").partitions_def, backfill_policy=single_run)
+    def mart(): ...
+
+    def with_mart(tenant):
+        assets = [*graph.definitions.assets, mart]
+        return dg.materialize(assets, QUIET, graph.instance, partition_key=key(tenant), raise_on_error=False)
+
     graph.lab.deliver(but=["tenant_c"])
-    refused = graph.gate(key("tenant_a"))
-    assert not refused.success
+    alone = graph.gate(key("tenant_c"), asset_selection=[PUBLISHED])
+    assert "tenant_c on 2026-09-22 (batch 2026-09-23): MISSING_DELIVERY; declared 2, landed 0" in failure_of(alone)
+    refused = with_mart("tenant_a")
     assert "others hold their batch: 2026-09-23" in failure_of(refused)
+    assert graph.lab.published() == graph.materializations() == graph.materializations(mart.key) == []
     assert graph.colours() == {**ALL_GREEN, "tenant_c": "red"}
     assert graph.colours(PUBLISHED) == {"tenant_c": "red"}
-    assert graph.materializations() == []
     checks = graph.checks("tenant_c")
     assert [name for name, check in checks.items() if not check.passed] == ["coverage"]
     assert checks["coverage"].description == "MISSING_DELIVERY: declared 2, landed 0"
-    assert all(check.passed for check in graph.checks("tenant_zero").values())
-
-    alone = graph.gate(key("tenant_c"), asset_selection=[PUBLISHED])
-    assert "tenant_c on 2026-09-22 (batch 2026-09-23): MISSING_DELIVERY; declared 2, landed 0" in failure_of(alone)
-    assert graph.lab.published() == graph.materializations() == []
-    assert graph.gate(key("tenant_zero")).success is False
+    assert [check.passed for check in graph.checks("tenant_zero").values()] == [True] * 4
     assert graph.pane() == (False, "Fails for 1 of 4 partitions: MISSING_DELIVERY (1).")
     assert graph.pane("rows") == (True, "Passes for 4 partitions.")
     why = "MISSING_DELIVERY; declared 2, landed 0. The producer (producer) must act."
     assert graph.panel("tenant_c")["reason"] == graph.panel("tenant_c", PUBLISHED)["reason"] == why
 
     graph.lab.land(tenants={"tenant_c": 2})
-    assert graph.gate(key("tenant_c")).success
+    recovered = with_mart("tenant_c")
+    assert recovered.success
+    assert recovered.asset_materializations_for_node("mart")
+    log = graph.instance.all_logs(recovered.run_id)
+    publishing = [entry.message for entry in log].index("Publishing 1 batch")
+    results = [
+        (at, entry.dagster_event) for at, entry in enumerate(log) if "CHECK_EVALUATION" in str(entry.dagster_event_type)
+    ]
+    own = [at for at, event in results if getattr(event.event_specific_data, "partition", None) == key("tenant_c")]
+    assert [at < publishing for at in own] == [True] * 4
     assert graph.colours() == graph.colours(PUBLISHED) == ALL_GREEN
     assert [check.passed for check in graph.checks("tenant_c").values()] == [True] * 4
     rows = {m.partition: m.metadata["dagster/partition_row_count"].value for m in graph.materializations()}
     assert rows == {key(tenant): count for tenant, count in TENANTS.items()}
-    assert len(graph.materializations()) == 4
     assert graph.lab.published() == graph.lab.landed()
     assert graph.pane() == (True, "Passes for 4 partitions.")
     for tenant, asset in product(TENANTS, (SOURCE, PUBLISHED)):
         assert not graph.has_banner(tenant, asset)
         assert "RECOVER" not in graph.panel(tenant, asset).values()
+
+    # A late row turns the source red, and leaves what was published green.
+    graph.lab.sql("insert into source_events select 'late', 'tenant_b', '2026-09-22', %s, 1, now()", BATCH)
+    assert "ROW_COUNT_MISMATCH; declared 2, landed 3" in failure_of(graph.gate(key("tenant_b")))
+    assert graph.colours() == {**ALL_GREEN, "tenant_b": "red"}
+    assert not graph.checks("tenant_b")["coverage"].passed
+    assert graph.colours(PUBLISHED) == ALL_GREEN
+    assert len(graph.materializations()) == 4
+    assert (graph.panel("tenant_b")["coverage"], graph.panel("tenant_b")["landed"]) == ("ROW_COUNT_MISMATCH", 3)
 
 
 def test_in_a_range_exactly_the_failing_partitions_are_red_and_undeclared_ones_stay_grey(graph):
@@ -95,18 +116,6 @@ def test_in_a_range_exactly_the_failing_partitions_are_red_and_undeclared_ones_s
     assert [check.description[:16] for check in graph.checks("c").values()] == ["Nothing to check"] * 4
     assert "No manifest declares" in failure_of(graph.gate(key("c")))
     assert "c" not in graph.colours()
-
-
-def test_a_late_row_turns_the_source_red_and_leaves_what_was_published_green(graph):
-    graph.lab.deliver()
-    assert graph.gate(key("tenant_b")).success
-    graph.lab.sql("insert into source_events select 'late', 'tenant_b', '2026-09-22', %s, 1, now()", BATCH)
-    assert "ROW_COUNT_MISMATCH; declared 2, landed 3" in failure_of(graph.gate(key("tenant_b")))
-    assert graph.colours() == {**ALL_GREEN, "tenant_b": "red"}
-    assert not graph.checks("tenant_b")["coverage"].passed
-    assert graph.colours(PUBLISHED) == ALL_GREEN
-    assert len(graph.materializations()) == 4
-    assert (graph.panel("tenant_b")["coverage"], graph.panel("tenant_b")["landed"]) == ("ROW_COUNT_MISMATCH", 3)
 
 
 def test_running_the_checks_alone_is_an_audit(graph):
@@ -126,62 +135,42 @@ def test_running_the_checks_alone_is_an_audit(graph):
     assert graph.lab.published() == []
 
 
-def test_a_run_that_cannot_judge_fails_every_check(graph):
-    graph.lab.deliver()
-    graph.lab.write("tests/broken.sql", "select no_such_column from {{ source('landing', 'source_events') }}")
-    assert "UNKNOWN: The required test broken did not run" in failure_of(graph.gate(key("tenant_a")))
-    assert set(graph.colours().values()) == {"red"}
-    assert [check.passed for check in graph.checks("tenant_a").values()] == [False] * 4
-
-
-def test_a_run_that_cannot_judge_does_not_turn_a_refused_partition_green(graph):
+def test_a_run_that_cannot_judge_fails_every_check_and_does_not_turn_a_refused_partition_green(graph):
     test = "select * from {{ source('landing', 'source_events') }} where amount < 0"
     graph.lab.write("tests/negative.sql", test)
-    graph.lab.deliver()
+    graph.lab.deliver(tenants={"a": 1})
     graph.launch("judge")
     graph.lab.sql("update source_events set amount = -1")
     graph.launch("judge", batches=[BATCH])
+    graph.lab.deliver("new", {"a": 1}, "2026-09-23")
     graph.lab.write("tests/negative.sql", test + " and no_such_column")
-    assert not graph.launch("judge", batches=[BATCH]).success
-    assert set(graph.colours().values()) == {"red"}
-    assert set(graph.lab.states().values()) == {"held"}
-    assert graph.colours(PUBLISHED) == ALL_GREEN
+    unjudged = graph.gate(key("a"), key("a", "2026-09-23"))
+    assert "UNKNOWN: The required test negative did not run" in failure_of(unjudged)
+    assert graph.colours() == graph.colours(day="2026-09-23") == {"a": "red"}
+    assert [check.passed for check in graph.checks("a", "2026-09-23").values()] == [False] * 4
+    assert graph.lab.states() == {"a": "held"}
+    assert graph.colours(PUBLISHED) == {"a": "green"}
 
 
-def test_a_backfill_loads_only_its_own_failing_partitions(graph):
+def test_a_backfill_loads_only_its_own_failing_partitions_and_shows_a_loaders_error(graph, monkeypatch):
     graph.declare(loader="tests.support.loaders:load")
     graph.lab.deliver(but=["tenant_b", "tenant_c"])
     graph.launch("judge")
-    assert not graph.gate(key("tenant_a"), key("tenant_b")).success
-    assert loaders.calls == [[(BATCH, "tenant_b")]]
-    assert graph.gate(key("tenant_c"), asset_selection=[SOURCE]).success
-    assert loaders.calls[1:] == [[(BATCH, "tenant_c")]]
-    assert graph.colours() == graph.colours(PUBLISHED) == ALL_GREEN
-
-
-def test_a_loader_that_raises_leaves_its_partition_red_with_its_error(graph):
-    graph.declare(loader="tests.support.loaders:fail")
-    graph.lab.deliver(but=["tenant_c"])
-    graph.launch("judge")
-    message = failure_of(graph.gate(key("tenant_c")))
+    with monkeypatch.context() as patch:
+        patch.setattr(loaders, "load", loaders.fail)
+        message = failure_of(graph.gate(key("tenant_c")))
     assert "ConnectionError: sftp://vendor:***@127.0.0.1/drop is down" in message
     assert graph.colours()["tenant_c"] == "red"
     assert "drop is down" in graph.checks("tenant_c")["coverage"].metadata["loader_error"].value
     assert "hunter2" not in message + json.dumps(graph.lab.column("select error from load_failure"))
 
-
-@pytest.mark.parametrize("missing", [[], ["tenant_c"]])
-def test_a_step_downstream_in_the_same_run_starts_only_after_a_publication(graph, missing):
-    graph.lab.deliver(but=missing)
-
-    @dg.asset(deps=[PUBLISHED], partitions_def=graph.job("gate").partitions_def)
-    def mart():
-        pass
-
-    graph.instance.add_dynamic_partitions("source_events_tenants", ["tenant_a"])
-    assets = [*graph.definitions.assets, mart]
-    result = dg.materialize(assets, QUIET, graph.instance, partition_key=key("tenant_a"), raise_on_error=False)
-    assert bool(result.asset_materializations_for_node("mart")) == (not missing)
+    loaded = graph.gate(key("tenant_a"), key("tenant_b"), asset_selection=[SOURCE])
+    assert loaders.calls == [[(BATCH, "tenant_b")]]
+    assert loaded.success
+    assert graph.colours() == {**ALL_GREEN, "tenant_c": "red"}
+    graph.lab.land(tenants={"tenant_c": 2})
+    assert graph.gate(key("tenant_a"), asset_selection=[SOURCE]).success
+    assert graph.colours() == graph.colours(PUBLISHED) == ALL_GREEN
 
 
 def test_the_definitions_of_two_feeds_merge_with_a_users_own_over_the_same_project(graph):

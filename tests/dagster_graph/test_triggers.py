@@ -17,7 +17,7 @@ C_RED = {**ALL_GREEN, "tenant_c": "red"}
 NEXT_DAY = "2026-09-23"
 
 
-def test_new_completions_start_one_run_for_all_their_batches_and_an_unchanged_refusal_starts_none(graph):
+def test_new_completions_start_one_run_for_all_their_batches_and_an_unchanged_refusal_starts_none(graph, monkeypatch):
     assert graph.tick().skip_message == "Nothing has changed."
     graph.lab.deliver(but=["tenant_c"], due_in="-1 hour")
     graph.lab.deliver("2026-09-24", day=NEXT_DAY)
@@ -25,8 +25,16 @@ def test_new_completions_start_one_run_for_all_their_batches_and_an_unchanged_re
     assert graph.colours() == C_RED
     assert graph.colours(PUBLISHED, NEXT_DAY) == ALL_GREEN
     runs = graph.instance.get_runs_count()
-    for _ in range(2):
+    with monkeypatch.context() as patch:
+        # An idle tick runs no dbt, and never touches the landing table.
+        patch.setitem(sys.modules, "dbt.cli.main", None)
+        graph.lab.sql("alter table source_events rename to elsewhere")
         assert graph.tick().skip_message == "Nothing has changed."
+        graph.lab.sql("alter table elsewhere rename to source_events")
+        # A red partition stays red while the rolling window moves on.
+        patch.setattr(gated_feed, "window", lambda feed: (date(2026, 9, 23), date(2026, 9, 27)))
+        assert graph.tick().skip_message == "Nothing has changed."
+    assert graph.colours() == C_RED
     assert graph.instance.get_runs_count() == runs == 2
 
     # This completion is older than the last run: it only committed late.
@@ -46,9 +54,10 @@ def test_new_completions_start_one_run_for_all_their_batches_and_an_unchanged_re
 
 
 def test_a_partition_waits_in_grey_until_its_deadline_and_then_turns_red_though_nothing_arrived(graph):
+    assert graph.tick_and_run() is None
     graph.lab.expect(due_in="1 hour")
     graph.lab.sql(
-        "update expected_partitions set delivery_deadline = now() + interval '6 seconds' where tenant_id = 'tenant_c'"
+        "update expected_partitions set delivery_deadline = now() + interval '3 seconds' where tenant_id = 'tenant_c'"
     )
     graph.lab.land(tenants={"tenant_a": 2})
     graph.tick_and_run()
@@ -64,8 +73,14 @@ def test_a_partition_waits_in_grey_until_its_deadline_and_then_turns_red_though_
     assert graph.checks("tenant_b") == {}
     assert graph.tick_and_run() is None
 
+    # A partition that passed, and then breaks before its deadline, does not stay green.
+    graph.lab.land(tenants={"tenant_a": 2, "x" * 4000: 1})
+    graph.tick_and_run()
+    assert graph.colours() == {"tenant_a": "red", "tenant_c": "red"}
+    assert not graph.checks("tenant_a")["rows"].passed
+
     graph.launch("judge")
-    assert graph.colours() == {**dict.fromkeys(TENANTS, "red"), "tenant_a": "green"}
+    assert graph.colours() == dict.fromkeys(TENANTS, "red")
 
 
 def test_a_manifest_that_never_came_fails_one_run(graph):
@@ -187,26 +202,17 @@ def test_a_verdict_from_the_command_line_shows_in_a_tick_and_is_rebuilt_after_an
     assert len(graph.materializations()) == 4
 
 
-def test_any_tenant_name_works_as_a_key(graph):
+def test_any_tenant_name_is_a_key_and_an_appended_partition_is_red_while_any_of_its_batches_fails(graph):
+    graph.declare(overlap="append")
     names = ["O'Neil | {{ 1 }} /é,[x]", "a...b", "line\nbreak", "50%", "%7C", " padded ", "", "007"]
-    graph.lab.deliver(tenants=dict.fromkeys(names, 1), but=names[:1], due_in="-1 hour")
+    graph.lab.deliver("09:00", dict.fromkeys(names, 1), but=names[:1], due_in="-1 hour")
+    graph.lab.deliver("10:00", {names[0]: 1})
     graph.tick_and_run()
     assert graph.colours() == {tenant_key(name): "red" if name == names[0] else "green" for name in names}
-    graph.lab.land(tenants={names[0]: 1})
-    assert graph.gate(dg.MultiPartitionKey({"tenant": tenant_key(names[0]), "business_date": "2026-09-22"})).success
-    assert len(graph.colours(PUBLISHED)) == len(names)
-
-
-def test_an_appended_partition_is_red_while_any_of_its_batches_fails(graph):
-    graph.declare(overlap="append")
-    graph.lab.deliver("09:00", {"a": 1, "b": 1}, but=["b"])
-    graph.lab.deliver("10:00", {"a": 1, "b": 1})
-    graph.launch("judge")
-    assert graph.colours() == {"a": "green", "b": "red"}
-    graph.lab.land("09:00", {"b": 1})
-    graph.launch("judge")
-    assert graph.colours() == {"a": "green", "b": "green"}
-    assert graph.materializations()[0].metadata["dagster/partition_row_count"].value == 2
+    graph.lab.land("09:00", {names[0]: 1})
+    assert graph.gate(key(tenant_key(names[0]))).success
+    assert graph.colours() == graph.colours(PUBLISHED) == {tenant_key(name): "green" for name in names}
+    assert graph.panel(tenant_key(names[0]), PUBLISHED)["dagster/partition_row_count"] == 2
 
 
 def test_a_large_feed_records_in_bulk_and_only_failing_checks_and_their_recoveries(graph, monkeypatch):
@@ -260,14 +266,22 @@ def test_a_partition_that_a_new_revision_drops_fails_no_check_and_the_batch_is_n
     assert not graph.has_banner("b")
 
 
-def test_a_refusal_outside_the_calendar_fails_its_run_and_one_that_is_not_yet_due_does_not(graph):
+def test_a_refusal_outside_the_calendar_fails_its_run_unless_it_is_not_yet_due(graph):
     graph.lab.deliver("early", day="2026-10-01", but=["tenant_c"])
-    assert graph.tick_and_run().success
     graph.lab.deliver("old", day="2026-08-01", but=["tenant_c"], due_in="-1 hour")
-    message = failure_of(graph.tick_and_run())
-    assert "the feed's `calendar` is 2026-09-20 to 2026-09-26" in message
-    assert "tenant_c on 2026-08-01 (batch old): MISSING_DELIVERY" in message
+    summary, *named = failure_of(graph.tick_and_run()).splitlines()
+    assert "the feed's `calendar` is 2026-09-20 to 2026-09-26" in summary
+    assert named == ["tenant_c on 2026-08-01 (batch old): MISSING_DELIVERY"]
     assert graph.tick_and_run() is None
+
+
+def test_a_manifest_value_that_cannot_be_read_does_not_keep_the_sensor_from_other_batches(graph):
+    graph.lab.deliver()
+    graph.lab.deliver("garbled", day="2026-09-23")
+    graph.lab.sql("alter table expected_partitions alter expected_row_count type text")
+    graph.lab.sql("update expected_partitions set expected_row_count = 'two' where batch_id = 'garbled'")
+    assert not graph.tick_and_run().success
+    assert set(graph.lab.published("batch_id")) == {BATCH}
 
 
 def test_a_revision_can_be_authorized_from_dagster(graph):
@@ -278,39 +292,3 @@ def test_a_revision_can_be_authorized_from_dagster(graph):
     assert "has no revision r9" in failure_of(graph.launch("authorize", batch=BATCH, revision="r9", by="x", reason="y"))
     assert graph.launch("authorize", batch=BATCH, revision="r1", by="billing", reason="reviewed").success
     assert graph.colours(PUBLISHED) == ALL_GREEN
-
-
-def test_an_idle_tick_runs_no_dbt_and_never_touches_the_landing_table(graph, monkeypatch):
-    graph.lab.deliver()
-    graph.tick_and_run()
-    monkeypatch.setitem(sys.modules, "dbt.cli.main", None)
-    with closing(graph.lab.connect(autocommit=False)) as loader:
-        loader.cursor().execute("alter table source_events rename to elsewhere")
-        loader.commit()
-        assert graph.tick().skip_message == "Nothing has changed."
-
-
-def test_a_partition_that_passed_and_then_breaks_before_its_deadline_does_not_stay_green(graph):
-    graph.lab.deliver(but=["tenant_c"])
-    graph.tick_and_run()
-    graph.lab.land(tenants={"tenant_a": 2, "x" * 4000: 1})
-    graph.tick_and_run()
-    assert graph.colours() == {"tenant_a": "red", "tenant_b": "green", "tenant_zero": "green"}
-    assert not graph.checks("tenant_a")["rows"].passed
-
-
-def test_a_red_partition_stays_red_while_the_rolling_window_moves_on(graph, monkeypatch):
-    graph.lab.deliver(but=["tenant_c"], due_in="-1 hour")
-    graph.tick_and_run()
-    monkeypatch.setattr(gated_feed, "window", lambda feed: (date(2026, 9, 23), date(2026, 9, 27)))
-    graph.tick()
-    assert graph.colours() == C_RED
-
-
-def test_a_manifest_value_that_cannot_be_read_does_not_keep_the_sensor_from_other_batches(graph):
-    graph.lab.deliver()
-    graph.lab.deliver("garbled", day="2026-09-23")
-    graph.lab.sql("alter table expected_partitions alter expected_row_count type text")
-    graph.lab.sql("update expected_partitions set expected_row_count = 'two' where batch_id = 'garbled'")
-    assert not graph.tick_and_run().success
-    assert set(graph.lab.published("batch_id")) == {BATCH}

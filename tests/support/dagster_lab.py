@@ -14,6 +14,7 @@ from tests.support.lab import DAY
 SOURCE = dg.AssetKey(["landing", "source_events"])
 PUBLISHED = dg.AssetKey("published_batch")
 CALENDAR = {"from": "2026-09-20", "to": "2026-09-26"}
+SIGNATURE = {"by": "finance", "reason": "sent in cents"}
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 _WIPE = """
@@ -70,8 +71,8 @@ class DagsterLab:
     def definitions(self):
         return build_definitions(self.lab.directory)
 
-    def job(self, word):
-        return self.definitions.resolve_job_def(f"source_events_{word}")
+    def job(self, word, feed="source_events"):
+        return self.definitions.resolve_job_def(f"{feed}_{word}")
 
     def gate(self, first, last=None, **options):
         """Run the partitioned job for one key, or for a range of them."""
@@ -83,9 +84,13 @@ class DagsterLab:
             options["partition_key"] = first
         return self.job("gate").execute_in_process(QUIET, instance=self.instance, raise_on_error=False, **options)
 
-    def launch(self, word, tags=None, **config):
+    def launch(self, word, tags=None, feed="source_events", **config):
         run_config = {**QUIET, "ops": {word: {"config": config}}}
-        return self.job(word).execute_in_process(run_config, instance=self.instance, tags=tags, raise_on_error=False)
+        return self.job(word, feed).execute_in_process(run_config, self.instance, tags=tags, raise_on_error=False)
+
+    def log(self, result):
+        """Return the lines of a run's log, in their order."""
+        return [entry.message for entry in self.instance.all_logs(result.run_id)]
 
     def tick(self, sensor="source_events_completions"):
         """Evaluate a sensor once."""
@@ -110,10 +115,10 @@ class DagsterLab:
     def tick_and_run(self):
         return self.carry_out(self.tick())
 
-    def colours(self, asset=SOURCE, day=DAY):
+    def colours(self, asset=SOURCE, day=DAY, feed="source_events"):
         """Return each tenant's colour on a day, through Dagster's public API. Grey ones are left out."""
-        tenants = self.instance.get_dynamic_partitions("source_events_tenants")
-        partitions = self.job("gate").partitions_def
+        tenants = self.instance.get_dynamic_partitions(f"{feed}_tenants")
+        partitions = self.job("gate", feed).partitions_def
         statuses = self.instance.get_status_by_partition(asset, [key(tenant, day) for tenant in tenants], partitions)
         names = {"MATERIALIZED": "green", "FAILED": "red", "IN_PROGRESS": "running"}
         return {name.partition("|")[2]: names[status.value] for name, status in (statuses or {}).items() if status}

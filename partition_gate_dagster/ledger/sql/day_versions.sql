@@ -26,6 +26,10 @@ versions as materialized (
                 where feed = {{ feed }} and batch_id = batch.batch_id
             ),
             (
+                select max(withdrawal_id) from {{ ledger }}.withdrawal
+                where feed = {{ feed }} and batch_id = batch.batch_id
+            ),
+            (
                 select count(*) from {{ ledger }}.waiver_status
                 where feed = {{ feed }} and batch_id = batch.batch_id and state <> 'active'
             ),

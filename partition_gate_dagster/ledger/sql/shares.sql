@@ -9,6 +9,8 @@ select
     part.manifest_revision,
     part.expected_row_count,
     part.observed_row_count,
+    part.declared_totals,
+    part.observed_totals,
     part.published_state,
     part.published_row_count,
     part.publication_id,
@@ -17,7 +19,22 @@ select
     part.freshness,
     part.gate_run_id,
     part.evidence,
-    failure.error as loader_error
+    failure.error as loader_error,
+    part.state = 'withdrawn' as is_withdrawn,
+    case when part.state = 'withdrawn' then (
+        select 'by ' || withdrawn.withdrawn_by || ': ' || withdrawn.reason
+        from {{ ledger }}.standing_withdrawal as withdrawn
+        where
+            withdrawn.feed = {{ feed }}
+            and withdrawn.batch_id = part.batch_id
+            and withdrawn.partition_key = part.partition_key
+        order by withdrawn.withdrawal_id desc
+        limit 1
+    ) end as withdrawal,
+    (part.census_run_id, part.batch_id, part.partition_key) in (
+        select gate_run_id, batch_id, partition_key from {{ ledger }}.excuse
+        where why = 'settled' and batch_id = any({{ batch_ids }}::text[])
+    ) as is_settled
 from {{ ledger }}.partition_status as part
 left join (
     select distinct on (batch_id, tenant_id, business_date) *
