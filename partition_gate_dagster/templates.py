@@ -1,6 +1,7 @@
 """Named SQL. Every value that a template prints becomes a literal, unless it is marked as `Sql`."""
 
 import json
+from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -65,10 +66,6 @@ def _json(value: object) -> Sql:
     return _quoted(json.dumps(value, default=str, ensure_ascii=False))
 
 
-def _printed(value: object) -> object:
-    return value if isinstance(value, Undefined) or hasattr(value, "__html__") else literal(value)
-
-
 def _source(name: str) -> str:
     """Read `gate/survey.sql` from `gate/sql/survey.sql`: a statement lies beside the code that runs it."""
     if " " in name:
@@ -79,16 +76,23 @@ def _source(name: str) -> str:
     ).read_text()
 
 
-_templates = Environment(
-    loader=FunctionLoader(_source),
-    undefined=StrictUndefined,
-    autoescape=True,
-    finalize=_printed,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_templates.filters.update(identifier=identifier, json=_json)
+def environment(quote: Callable[[object], Sql]) -> Environment:
+    """Return the templates, for a dialect whose literals `quote` writes."""
+    templates = Environment(
+        loader=FunctionLoader(_source),
+        undefined=StrictUndefined,
+        autoescape=True,
+        finalize=lambda value: value if isinstance(value, Undefined) or hasattr(value, "__html__") else quote(value),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters.update(identifier=identifier)
+    return templates
+
+
+_templates = environment(literal)
+_templates.filters.update(json=_json)
 
 
 def render(name: str, /, **values: object) -> Sql:

@@ -110,12 +110,13 @@ def load(
     from partition_gate_dagster.ledger.database import Database
     from partition_gate_dagster.manifests.loading import load_manifest
     from partition_gate_dagster.manifests.reader import read_manifests
+    from partition_gate_dagster.warehouses.open_tables import warehouse_of
 
     opened = place.open()
     chosen = opened.feed(place.feed)
     manifest = read_manifests(files, _read_options(context, tuple(chosen.settings.totals)), _note)
-    with Database(opened.profile) as db:
-        loaded = load_manifest(db, chosen, manifest, add, _note)
+    with Database(opened.profile) as db, warehouse_of(db).adding_to(chosen, "manifest") as writable:
+        loaded = load_manifest(db, writable, manifest, add, _note)
     if as_json:
         batches = [
             {
@@ -166,6 +167,7 @@ def complete(
     from partition_gate_dagster.manifests.completions import Completion, record
     from partition_gate_dagster.manifests.control_tables import note_other_revisions, with_counts, writable_columns
     from partition_gate_dagster.manifests.markers import read_markers
+    from partition_gate_dagster.warehouses.open_tables import warehouse_of
 
     if markers is None and not (tenants and day):
         raise UsageError("Name the partition with --tenant and --date, or a folder with --markers.")
@@ -183,10 +185,10 @@ def complete(
     chosen = opened.feed(place.feed)
     if chosen.settings.batch is None:
         completions = [replace(one, batch_id=one.business_date.isoformat()) for one in completions]
-    with Database(opened.profile) as db:
-        present = writable_columns(db, chosen, "completions")
-        assert chosen.completions
-        table = chosen.completions
+    with Database(opened.profile) as db, warehouse_of(db).adding_to(chosen, "completions") as writable:
+        present = writable_columns(db, writable, "completions")
+        assert writable.completions
+        table = writable.completions
         if "batch_id" in present and any(one.batch_id is None for one in completions):
             raise UsageError("Name the batch with --batch.")
         if rows_from_manifest:

@@ -1,14 +1,12 @@
 """Finds PostgreSQL's server programs on this machine, or installs conda-forge's."""
 
-import asyncio
 import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from filelock import FileLock
-
+from partition_gate_dagster.demo.conda_forge import install_once
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.ledger.migrate import OLDEST_POSTGRESQL
 
@@ -35,28 +33,12 @@ def install_binaries(major: int | None, cache: Path, say: Callable[[str], None])
     """Install conda-forge's build into the cache, once."""
     major = major or _VERSION_TO_INSTALL
     prefix = cache / f"postgresql-{major}"
-    cache.mkdir(parents=True, exist_ok=True)
-    with FileLock(cache / "install.lock"):
-        if not (prefix / "installed").exists():
-            say(f"No PostgreSQL server found. Installing version {major} from conda-forge into {prefix} (160 MB).")
-            try:
-                asyncio.run(_install(f"postgresql {major}.*", prefix, cache / "packages"))
-            except Exception as error:  # rattler's errors share no base class
-                raise GateError(
-                    f"Cannot install PostgreSQL {major} from conda-forge: {error}. "
-                    "Install it with your package manager, and run again."
-                ) from None
-            (prefix / "installed").touch()
+    news = f"No PostgreSQL server found. Installing version {major} from conda-forge into {prefix} (160 MB)."
+    try:
+        install_once(f"postgresql {major}.*", prefix, lambda: say(news))
+    except GateError as error:
+        raise GateError(f"{error} Install it with your package manager, and run again.") from None
     return prefix / "bin"
-
-
-async def _install(specification: str, prefix: Path, packages: Path) -> None:
-    from rattler import Gateway, VirtualPackage, install, solve
-
-    records = await solve(
-        ["conda-forge"], [specification], gateway=Gateway(packages), virtual_packages=VirtualPackage.detect()
-    )
-    await install(records, prefix, cache_dir=packages, show_progress=False)
 
 
 def _candidates() -> Iterator[Path]:

@@ -1,11 +1,11 @@
 """Checks a bundle against the database: what no bundle can prove of itself."""
 
 from partition_gate_dagster.evidence.verify import Verification
-from partition_gate_dagster.ledger.catalog import Column, as_now_named, columns_of
+from partition_gate_dagster.ledger.catalog import Column, as_now_named
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.migrate import ledger_exists, migrate
 from partition_gate_dagster.templates import Sql
-from partition_gate_dagster.warehouses.postgres.published_table import holdings_of
+from partition_gate_dagster.warehouses.open_tables import warehouse_of
 
 _MOST_NAMED = 20
 
@@ -32,18 +32,22 @@ def _compare_rows(db: Database, gate_run_id: str, published: Sql, timezone: str)
     if not publications:
         return 0, []
     [publication] = publications
-    columns = columns_of(db, published)
+    warehouse = warehouse_of(db)
+    columns = warehouse.columns_of(published)
     covered = as_now_named([Column(**column) for column in publication["columns"]], columns or [])
     if covered is None:
         return 0, [f"{published} no longer has every judged column, so its rows cannot be compared."]
-    of_the_run = db.render("evidence/batches_of_publication", publication_id=publication["publication_id"])
-    with db.snapshot([published], timezone):
+    batch_ids = db.column(
+        "select batch_id from {{ ledger }}.batch_publication where publication_id = {{ id }}",
+        id=publication["publication_id"],
+    )
+    with warehouse.reading_published(published, batch_ids, covered, timezone) as holdings:
         partitions = db.rows(
             "evidence/compare_published",
             feed=publication["feed"],
             gate_run_id=gate_run_id,
             publication_id=publication["publication_id"],
-            holdings=holdings_of(published, columns, covered, of_the_run),
+            holdings=holdings,
         )
     damage = [
         "The published rows of {tenant_id} on {business_date} in batch {batch_id} are not the judged ones.".format(

@@ -12,6 +12,7 @@ from partition_gate_dagster.project.dbt import Invocation
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.templates import Sql
+from partition_gate_dagster.warehouses.open_tables import warehouse_of
 
 
 def build_control_models(project: Project, feed: Feed, db: Database) -> None:
@@ -46,7 +47,7 @@ def _load_rosters(project: Project, feed: Feed, db: Database, models: list[Node]
 
 def _holds_its_file(project: Project, db: Database, seed: Any) -> bool:
     try:
-        rows = db.rows("gate/seed_rows", seed=Sql(seed.relation_name))
+        rows = warehouse_of(db).seed_rows(Sql(seed.relation_name))
         with (project.directory / seed.original_file_path).open(encoding="utf-8-sig", newline="") as file:
             lines = list(csv.DictReader(file))
     except (WarehouseError, OSError, ValueError, csv.Error):
@@ -61,10 +62,8 @@ def _hold_their_code(project: Project, feed: Feed, db: Database, views: list[Nod
     if not all(code.get(view.unique_id) for view in views):
         return False
     try:
-        with db.snapshot([], feed.settings.timezone):
-            return all(
-                db.value("gate/view_holds", view=view.relation.text, code=Sql(code[view.unique_id])) for view in views
-            )
+        holds, timezone = warehouse_of(db).view_holds, feed.settings.timezone
+        return all(holds(view.relation, Sql(code[view.unique_id]), timezone) for view in views)
     except WarehouseError:
         # dbt's own attempt to build them says what is wrong.
         return False

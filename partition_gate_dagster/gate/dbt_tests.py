@@ -40,11 +40,15 @@ class Tester:
         self.results: list[RowTestResult] = []
         self._copies: dict[str, tuple[Any, list[str]]] = {}
 
-    def run(self, batch_ids: list[str], with_rows: list[str]) -> list[str]:
-        """Return what kept dbt from running the tests, if anything did."""
+    def run(self, batch_ids: list[str], with_rows: list[str], findings: list[dict[str, Any]]) -> list[str]:
+        """Return what kept dbt from running the tests, if anything did.
+
+        `findings` are counted by verdict and reason, for a warehouse in which dbt cannot read the ledger.
+        """
         nodes = [test for test in self._verdicts.values() if test]
         for test in nodes:
             _make_strict(test)
+            tell(test, findings=findings)
         for test in self._users:
             self._record(test, sorted(set(batch_ids) - set(with_rows)), NO_ROWS)
             size = len(with_rows) if _passes_for_each_if_for_all(test) else 1
@@ -133,6 +137,9 @@ def _confine(graph: DbtGraph, test: Any, feed: Feed, scope: str, pin: dict[str, 
         tell(test, **pin)
         test.config.where = f"{test.config.where} and {scope}" if test.config.where else scope
         test.raw_code = _ENTER_PIN + test.raw_code
+        if "relation" in pin:
+            kwargs = test.test_metadata.kwargs
+            kwargs["model"] = re.sub(source_call(feed), "partition_gate.gate_run().relation", kwargs["model"])
         return
     named = landing.relation.text
     if generic:
@@ -142,7 +149,8 @@ def _confine(graph: DbtGraph, test: Any, feed: Feed, scope: str, pin: dict[str, 
         database = graph.sources[landing.unique_id].database
         named = named.removeprefix(f'"{database}".').removeprefix(f"{database}.")
     # The scope goes through the config and not the code, because batch ids must never be read as Jinja.
-    tell(test, **{"relation": landing.relation.text, **pin}, table=landing.identifier, named=named, condition=scope)
+    names = {"table": landing.identifier, "named": named, "full_name": landing.relation.text}
+    tell(test, **{"relation": landing.relation.text, **pin}, **names, condition=scope)
     test.raw_code = (
         f"{_ENTER_PIN}{{% set gate_code %}}{test.raw_code}\n"
         "{% endset %}{{ partition_gate.confined(gate_code, partition_gate.gate_run()) }}"

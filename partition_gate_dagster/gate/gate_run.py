@@ -10,6 +10,7 @@ from partition_gate_dagster.gate.feed_run import FeedRun
 from partition_gate_dagster.gate.late_findings import add_late_findings
 from partition_gate_dagster.gate.publication import NotClearedError, publish
 from partition_gate_dagster.text import counted
+from partition_gate_dagster.warehouses.interface import OutcomeUnknownError
 
 OnReceipts = Callable[[list[Receipt]], None]
 
@@ -52,7 +53,7 @@ def _publish(runs: list[FeedRun]) -> None:
         ids = publish(session.db, [run.change for run in going])
     except GateError as error:
         problem = f"The publication failed, and changed nothing. {error}"
-        if session.db.closed:
+        if session.db.closed or isinstance(error, OutcomeUnknownError):
             problem = f"{error} The publication went through whole or not at all; run again to see which."
         for run in going:
             run.failed_to_publish(problem, worth_repeating=isinstance(error, NotClearedError))

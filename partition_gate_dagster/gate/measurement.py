@@ -1,6 +1,6 @@
 """Measures a run's batches on its pin: dbt takes the census, the ledger applies the rules, and dbt runs the tests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -84,7 +84,7 @@ class Measurer:
         self._dbt.keep_compiled(model)
         return self._require(done, model, "run the census")
 
-    def _apply_rules(self, census: Sql, alarms: list[str], assumed: Sequence[BatchReport]) -> None:
+    def _apply_rules(self, census: Callable[[], Sql], alarms: list[str], assumed: Sequence[BatchReport]) -> None:
         db, feed, inputs, batch_ids = self._db, self._feed, self._inputs, self._batch_ids
         values = {"feed": feed.name, "batch_ids": batch_ids, "gate_run_id": self._gate_run_id}
         withdrawn = db.rows("gate/withdrawn_batches", **values)
@@ -102,7 +102,7 @@ class Measurer:
                 self._result.left_alone = db.column(
                     "gate/apply_rules",
                     **values,
-                    census=census,
+                    census=census(),
                     settings=feed.settings,
                     request=self._context.request,
                     warn_after=feed.warn_after,
@@ -128,7 +128,7 @@ class Measurer:
         result.last_tested_finding = census["last_finding_id"]
         excused = [BatchPartition(*partition) for partition in census["excused"]]
         tester = Tester(self._dbt, self._feed, self._inputs, gate_run_id, excused)
-        result.problems += tester.run(self._batch_ids, census["batches_with_rows"])
+        result.problems += tester.run(self._batch_ids, census["batches_with_rows"], census["findings"])
         result.required_tests, result.row_tests = tester.required, tester.results
         failures = [
             {"batch_id": one.batch_id, "verdict": "rows", "reason": "ROW_TEST_FAILED", "detail": one.detail}

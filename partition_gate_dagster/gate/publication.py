@@ -1,13 +1,14 @@
 """Carries out plans. Every change to a published table comes through here, with its record in the ledger."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.evidence.records import Publication, Removed
 from partition_gate_dagster.gate.plan import Entry, Plan
 from partition_gate_dagster.ledger.database import Database, Row
+from partition_gate_dagster.templates import Sql
 from partition_gate_dagster.warehouses.interface import FeedTables
 
 
@@ -23,10 +24,12 @@ class Change:
     gate_run_id: str | None = None
     # The plan writes every row that has landed in the batches that it writes to.
     all_landed: bool = False
+    # Statements that say who asked for the change. They are run with its record, and before it.
+    signature: Sql | None = None
 
 
-def publish(db: Database, changes: Sequence[Change], also: Callable[[], object] = lambda: None) -> list[int]:
-    """Apply the plans in one transaction, after whatever `also` writes in it. Return each one's publication id.
+def publish(db: Database, changes: Sequence[Change]) -> list[int]:
+    """Apply the plans in one transaction. Return each one's publication id.
 
     The caller holds each feed's lock, and the pin if rows are to be written. Its word is not taken for what may go
     out: the ledger is asked again.
@@ -40,7 +43,6 @@ def publish(db: Database, changes: Sequence[Change], also: Callable[[], object] 
     ids = [_start(db, change) for change in changes]
     first, *others = (change.tables.published for change in changes)
     with first.writing(others):
-        also()
         for change, publication_id in zip(changes, ids, strict=True):
             plan = change.plan
             change.tables.published.apply(
@@ -48,8 +50,8 @@ def publish(db: Database, changes: Sequence[Change], also: Callable[[], object] 
                 remove={one.partition: one.rows for one in plan.removals.values() if one.rows},
                 copy={one.partition: rows for one in plan.writes.values() if (rows := one.contents.row_count)},
                 all_landed=change.all_landed,
+                record=_record(db, change, publication_id),
             )
-            _record(db, change, publication_id)
     return ids
 
 
@@ -101,10 +103,10 @@ def _start(db: Database, change: Change) -> int:
     return publication_id
 
 
-def _record(db: Database, change: Change, publication_id: int) -> None:
+def _record(db: Database, change: Change, publication_id: int) -> Sql:
     plan, feed = change.plan, change.tables.feed
     entries = {"written": plan.writes, "confirmed": plan.confirmed, "found": plan.found}
-    db.execute(
+    record = db.render(
         "gate/record_publication",
         feed=feed.name,
         gate_run_id=change.gate_run_id,
@@ -115,6 +117,7 @@ def _record(db: Database, change: Change, publication_id: int) -> None:
         removals=[one.partition._asdict() | {"cause": one.cause, "rows": one.rows} for one in plan.removals.values()],
         kept=[partition._asdict() for partition in plan.kept],
     )
+    return Sql(f"{change.signature};\n{record}") if change.signature else record
 
 
 def _as_row(entry: Entry) -> Row:

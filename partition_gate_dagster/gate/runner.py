@@ -13,7 +13,6 @@ from partition_gate_dagster.gate.mending import bring_into_step
 from partition_gate_dagster.gate.request import Progress, Request, silent
 from partition_gate_dagster.gate.selection import Selection
 from partition_gate_dagster.gate.session import Session, open_session
-from partition_gate_dagster.ledger.migrate import create_schema
 from partition_gate_dagster.project import dbt_package
 from partition_gate_dagster.project.baseline import departures
 from partition_gate_dagster.project.digests import gate_sql_revision, rules_of
@@ -21,6 +20,7 @@ from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.text import counted
 from partition_gate_dagster.warehouses.interface import FeedTables
+from partition_gate_dagster.warehouses.open_tables import warehouse_of
 
 
 def _ignore(_: list[Receipt]) -> None:
@@ -66,8 +66,7 @@ def _prepare(session: Session, tables: FeedTables, request: Request) -> Context:
     if not obstacles:
         dbt_package.require_in_step(project.directory)
         built = [node for node in (feed.census, feed.published, *feed.controls) if node.materialized]
-        for schema in sorted({node.schema for node in built}):
-            create_schema(db, schema)
+        warehouse_of(db).make_room_for(built)
         build_control_models(project, feed, db)
         hidden = tables.inputs.hidden_rows()
         if not request.audit_only and not hidden:

@@ -11,7 +11,7 @@ from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.manifests.completions import UNVERSIONED, Completion
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.text import counted
-from partition_gate_dagster.warehouses.postgres.inputs import inspect_controls
+from partition_gate_dagster.warehouses.open_tables import tables_of
 
 
 def writable_columns(db: Database, feed: Feed, role: Literal["manifest", "completions"]) -> dict[str, str]:
@@ -57,5 +57,5 @@ def note_other_revisions(db: Database, feed: Feed, completions: list[Completion]
 
 
 def _declared_counts(db: Database, feed: Feed, completions: list[Completion]) -> dict[tuple[Any, ...], int]:
-    declared = inspect_controls(db, feed).declared({str(one.batch_id) for one in completions})
+    declared = tables_of(db, feed).inputs.declared({str(one.batch_id) for one in completions})
     return {tuple(row.values())[:4]: row["row_count"] for row in db.rows("manifests/declared_counts", lines=declared)}

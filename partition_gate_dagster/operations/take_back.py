@@ -1,6 +1,6 @@
 """`withdraw` and `erase`: a named person takes published rows back, from every feed of a delivery at once."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -17,6 +17,7 @@ from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.operations.signatures import require_consumer
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.templates import Sql
 from partition_gate_dagster.warehouses.interface import FeedTables
 
 
@@ -67,18 +68,18 @@ def withdraw(
                 f"Batch {batch_id} has nothing {'withdrawn' if undo else 'published'}{tenant} in that selection."
             )
 
-        def record() -> None:
-            for name in filter(found.get, found):
-                listed = as_table([_partition(one) for one in found[name]])
-                db.execute("operations/record_withdrawal", feed=name, signed=signed, listed=listed, **selection)
-
+        signatures = {}
+        for name in filter(found.get, found):
+            values = {"feed": name, "signed": signed, "listed": as_table([_partition(one) for one in found[name]])}
+            signatures[name] = db.render("operations/record_withdrawal", **values, **selection)
         if signed.dry_run:
             return taken
         if undo:
             with db.transaction():
-                record()
+                for signature in signatures.values():
+                    db.execute("{{ signature }}", signature=signature)
         else:
-            _remove(session, found, "withdraw", record)
+            _remove(session, found, "withdraw", signatures)
         return taken
 
 
@@ -90,14 +91,14 @@ def erase(project: Project, feed: Feed, tenant: str, signed: Signed, progress: P
         if not db.value("operations/knows_tenant", **values):
             raise UsageError(f"The gate has never judged a partition of tenant {tenant} in feed `{feed.name}`.")
         found = {tables.feed.name: _rows_of_tenant(db, tables, tenant) for tables in session.feeds}
-
-        def record() -> None:
-            for name, taken in found.items():
-                rows = sum(one.row_count for one in taken)
-                db.execute("operations/record_erasure", feed=name, tenant=tenant, rows=rows, signed=signed)
-
+        signatures = {}
+        for name, taken in found.items():
+            rows = sum(one.row_count for one in taken)
+            signatures[name] = db.render(
+                "operations/record_erasure", feed=name, tenant=tenant, rows=rows, signed=signed
+            )
         if not signed.dry_run:
-            _remove(session, found, "erase", record)
+            _remove(session, found, "erase", signatures)
         return [one for of_feed in found.values() for one in of_feed]
 
 
@@ -122,12 +123,12 @@ def _rows_of_tenant(db: Database, tables: FeedTables, tenant: str) -> list[Taken
     return [TakenBack(**row) for row in rows]
 
 
-def _remove(session: Session, found: dict[str, list[TakenBack]], cause: Cause, record: Callable[[], None]) -> None:
-    changes = [Change(tables, Plan()) for tables in session.feeds]
+def _remove(session: Session, found: dict[str, list[TakenBack]], cause: Cause, signatures: dict[str, Sql]) -> None:
+    changes = [Change(tables, Plan(), signature=signatures.get(tables.feed.name)) for tables in session.feeds]
     for change in changes:
         for one in found[change.tables.feed.name]:
             change.plan.remove(_partition(one), cause, one.row_count)
-    publish(session.db, changes, also=record)
+    publish(session.db, changes)
 
 
 def _partition(one: TakenBack) -> BatchPartition:

@@ -24,6 +24,8 @@ class Node:
     schema: str
     identifier: str
     materialized: str | None
+    # On Trino, the catalog.
+    database: str
 
     @property
     def label(self) -> str:
@@ -155,7 +157,7 @@ def _own_model(graph: DbtGraph, name: str, materialization: str, parents: set[st
 def _node(node: Any) -> Node:
     materialized = getattr(node.config, "materialized", None)
     *_, schema, name = map(_in_catalog, re.findall(r'"(?:[^"]|"")*"|[^.]+', node.relation_name))
-    return Node(node.unique_id, node.name, Sql(node.relation_name), schema, name, materialized)
+    return Node(node.unique_id, node.name, Sql(node.relation_name), schema, name, materialized, node.database)
 
 
 def _in_catalog(written: str) -> str:

@@ -5,17 +5,25 @@ session can run: one over the tables themselves if they are in its database, or 
 result. No landing row is ever among them.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Literal, Protocol, Self
 
+from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.catalog import Column
-from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.ledger.database import Row
+from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql
 
 GATE_COLUMNS = ("_gate_batch_id", "_gate_tenant_id", "_gate_business_date", "_publication_id")
+
+Role = Literal["manifest", "completions"]
+
+
+class OutcomeUnknownError(GateError):
+    """A publication went through whole or not at all, and the next `settle` finds out which."""
 
 
 class Inputs(Protocol):
@@ -59,8 +67,8 @@ class Inputs(Protocol):
     def for_dbt(self, *, census_of: str | None = None) -> dict[str, Any]:
         """Return what a test, or that gate run's census model, needs to read the pin. See macros/ledger.sql."""
 
-    def census(self, gate_run_id: str) -> AbstractContextManager[Sql]:
-        """Give the result of the run's census model, and then discard it."""
+    def census(self, gate_run_id: str) -> AbstractContextManager[Callable[[], Sql]]:
+        """Give a way to read the result of the run's census model once it has run, and then discard that."""
 
 
 class PublishedTable(Protocol):
@@ -107,11 +115,19 @@ class PublishedTable(Protocol):
         copy: Mapping[BatchPartition, int],
         *,
         all_landed: bool,
+        record: Sql,
     ) -> None:
-        """Remove those partitions' rows, and copy these from the pin. Raises if a count is not the one given.
+        """Remove those partitions' rows, copy these from the pin, and run `record` in the ledger: all or none.
 
+        Raises if a count is not the one given.
         `all_landed` says that `copy` has every landed row of its batches, which spares testing each row.
         """
+
+    def settle(self) -> list[str]:
+        """On taking the lock: end any `apply` that its last holder left unfinished, and say how it came out."""
+
+    def leave(self) -> None:
+        """Before giving up the lock: make `_status` say what the ledger does, and drop any scratch tables."""
 
 
 @dataclass(frozen=True)
@@ -119,3 +135,33 @@ class FeedTables:
     feed: Feed
     inputs: Inputs
     published: PublishedTable
+
+
+class Warehouse(Protocol):
+    """The tables of one dbt target."""
+
+    def tables_of(self, feed: Feed) -> FeedTables:
+        """Raises UsageError if the feed asks for what this warehouse cannot give."""
+
+    def columns_of(self, relation: Sql) -> list[Column] | None:
+        """Return None if there is no such table or view."""
+
+    def make_room_for(self, nodes: Collection[Node]) -> None:
+        """Create their schemas, if two gates that left it to dbt could collide."""
+
+    def seed_rows(self, seed: Sql) -> list[Row]:
+        """Read the whole of a small table."""
+
+    def view_holds(self, view: Sql, code: Sql, timezone: str) -> bool:
+        """Say whether the view is known to be defined by this code."""
+
+    def reading_published(
+        self, relation: Sql, batch_ids: Collection[str], covered: Sequence[Column], timezone: str
+    ) -> AbstractContextManager[Sql]:
+        """Give `holdings` for a table that only the ledger names, in a transaction that can run it."""
+
+    def creating(self, node: Node) -> AbstractContextManager[Sql]:
+        """Give a name under which the ledger's session is to create a control table. It becomes the node's."""
+
+    def adding_to(self, feed: Feed, role: Role) -> AbstractContextManager[Feed]:
+        """Give the feed with that control table where the ledger's session can read it and add rows to it."""

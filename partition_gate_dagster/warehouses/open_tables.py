@@ -1,13 +1,16 @@
-"""Chooses the warehouse that holds a feed's tables."""
+"""Chooses the warehouse that holds a project's tables."""
 
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.project.feed import Feed
-from partition_gate_dagster.warehouses.interface import FeedTables
-from partition_gate_dagster.warehouses.postgres.published_table import PostgresPublishedTable
-from partition_gate_dagster.warehouses.postgres.reader import PostgresInputs
+from partition_gate_dagster.warehouses.interface import FeedTables, Warehouse
+from partition_gate_dagster.warehouses.postgres.warehouse import PostgresWarehouse
+
+
+def warehouse_of(db: Database) -> Warehouse:
+    """`db` is the ledger's session."""
+    return PostgresWarehouse(db)
 
 
 def tables_of(db: Database, feed: Feed) -> FeedTables:
-    """`db` is the ledger's session. No table is looked at until it is needed."""
-    inputs = PostgresInputs(db, feed)
-    return FeedTables(feed, inputs, PostgresPublishedTable(db, feed, inputs))
+    """No table is looked at until it is needed."""
+    return warehouse_of(db).tables_of(feed)

@@ -13,6 +13,11 @@ with landed as (
 
 select
     (select coalesce(max(finding_id), 0) from {{ ledger }}.finding where gate_run_id = {{ gate_run_id }}) as last_finding_id,
+    array(
+        select json_build_object('verdict', verdict, 'reason', reason, 'copies', count(*)) from {{ ledger }}.finding
+        where gate_run_id = {{ gate_run_id }}
+        group by verdict, reason
+    ) as findings,
     array(select distinct batch_id from landed where not excused order by batch_id) as batches_with_rows,
     array(
         select array[batch_id, tenant_id, business_date::text] from landed

@@ -55,14 +55,14 @@ class BatchColumn:
     column: str | None = None
 
     def among(self, batch_ids: Collection[str]) -> Sql:
-        native = all(_is_canonical(batch_id, self.type) for batch_id in batch_ids)
+        native = all(is_canonical(batch_id, self.type) for batch_id in batch_ids)
         compared_as = Sql(self.type if native else "text")
         return render(
             "warehouses/postgres/among_batches", batch=self.sql, type=compared_as, batch_ids=sorted(batch_ids)
         )
 
 
-def _is_canonical(text: str, type_name: str) -> bool:
+def is_canonical(text: str, type_name: str) -> bool:
     """Say whether the text is exactly how PostgreSQL prints some value of the type."""
     if type_name == "date":
         try:
@@ -172,14 +172,7 @@ def inspect_landing(
     columns = _columns(db, feed, feed.landing, "landing")
     names = [column.name for column in columns]
     settings = feed.settings
-    if taken := [name for name in names if name in GATE_COLUMNS + _CURRENT_COLUMNS]:
-        raise UsageError(
-            f"{feed.landing.label} has a column `{taken[0]}`, a name that the gate needs. "
-            "Gate a view that gives it another."
-        )
-    for name in settings.key:
-        if name not in names:
-            raise UsageError(_no_column(feed, "partition_gate.key", name, names))
+    require_usable_columns(feed, names)
 
     def resolve(key: str, written: str, wanted: str) -> tuple[Sql, str]:
         # The line break ends any comment in the expression.
@@ -195,7 +188,7 @@ def inspect_landing(
             if error.code is None or error.code[:2] not in ("22", "42", "0A", "3F"):
                 raise
             if error.code == "42703" and written.isidentifier():
-                raise UsageError(_no_column(feed, key, written, names)) from None
+                raise UsageError(no_column(feed, key, written, names)) from None
             raise UsageError(
                 f"{feed.file}, feed `{feed.name}`, {key}: cannot read `{written}` from {feed.landing.label} "
                 f"as {wanted}. {error}"
@@ -229,6 +222,17 @@ def inspect_landing(
     )
 
 
+def require_usable_columns(feed: Feed, names: list[str]) -> None:
+    if taken := [name for name in names if name in GATE_COLUMNS + _CURRENT_COLUMNS]:
+        raise UsageError(
+            f"{feed.landing.label} has a column `{taken[0]}`, a name that the gate needs. "
+            "Gate a view that gives it another."
+        )
+    for name in feed.settings.key:
+        if name not in names:
+            raise UsageError(no_column(feed, "partition_gate.key", name, names))
+
+
 def _require_comparable(db: Database, feed: Feed, name: str) -> None:
     try:
         db.execute("warehouses/postgres/compare_key", column=identifier(name), relation=feed.landing.relation)
@@ -244,12 +248,16 @@ def _require_comparable(db: Database, feed: Feed, name: str) -> None:
 def _columns(db: Database, feed: Feed, node: Node, role: str) -> list[Column]:
     columns = columns_of(db, node.relation)
     if columns is None:
-        remedy = f"Build it with `dbt build --select +{node.name}`" if node.materialized else "Create it"
-        raise UsageError(
-            f"The {role} table {node.label} of feed `{feed.name}` does not exist in {db.profile.address}. "
-            f"{remedy}, or correct its name in {feed.file}."
-        )
+        raise UsageError(no_table(feed, node, role, db.profile.address))
     return columns
+
+
+def no_table(feed: Feed, node: Node, role: str, address: str) -> str:
+    remedy = f"Build it with `dbt build --select +{node.name}`" if node.materialized else "Create it"
+    return (
+        f"The {role} table {node.label} of feed `{feed.name}` does not exist in {address}. "
+        f"{remedy}, or correct its name in {feed.file}."
+    )
 
 
 def _control_table(db: Database, feed: Feed, node: Node, role: str, own_column: str) -> ControlTable:
@@ -289,7 +297,7 @@ def _casts(db: Database, type_name: str, wanted: str) -> bool:
     return True
 
 
-def _no_column(feed: Feed, key: str, name: str, names: list[str]) -> str:
+def no_column(feed: Feed, key: str, name: str, names: list[str]) -> str:
     return (
         f"{feed.file}, feed `{feed.name}`, {key}: {feed.landing.label} has no column `{name}`. {suggest(name, names)}"
     )

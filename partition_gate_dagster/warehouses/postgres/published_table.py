@@ -127,6 +127,7 @@ class PostgresPublishedTable:
         copy: Mapping[BatchPartition, int],
         *,
         all_landed: bool,
+        record: Sql,
     ) -> None:
         db, feed = self._db, self._feed
         db.execute("ledger/measuring_settings", timezone=feed.settings.timezone)
@@ -147,6 +148,14 @@ class PostgresPublishedTable:
             db.execute("create index on {{ table }} (_gate_business_date)", table=self._relation)
         if db.value("ledger/relation_exists", relation=self._relation.text):
             consumer_views.write_mark(db, feed, publication_id)
+        db.execute("{{ record }}", record=record)
+
+    def settle(self) -> list[str]:
+        """The rows and their record share a transaction, so nothing is ever left unfinished."""
+        return []
+
+    def leave(self) -> None:
+        """`_status` is a view of the ledger."""
 
     def _copy(self, publication_id: int, partitions: Mapping[BatchPartition, int], all_landed: bool) -> None:
         judged, feed = sum(partitions.values()), self._feed

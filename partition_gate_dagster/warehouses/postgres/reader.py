@@ -1,6 +1,6 @@
 """Reads a feed's inputs, as they are now or as a run has pinned them."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict
 from functools import cached_property
@@ -151,9 +151,9 @@ class PostgresInputs:
         return told
 
     @contextmanager
-    def census(self, gate_run_id: str) -> Iterator[Sql]:
+    def census(self, gate_run_id: str) -> Iterator[Callable[[], Sql]]:
         try:
-            yield Sql(f"table {self._census_table(gate_run_id)}")
+            yield lambda: Sql(f"table {self._census_table(gate_run_id)}")
         finally:
             # Also those that a killed run left. One that cannot be dropped now is dropped by the next run.
             with suppress(WarehouseError):
