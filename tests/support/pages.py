@@ -1,4 +1,4 @@
-"""Follows a how-to page as a reader would, block by block.
+"""Follows a page of the manual as a reader would, block by block.
 
 A block after a sentence that ends with a file's name and a colon is that file. Otherwise `sql` is run, `sh` is run
 and must exit as its comment says, `yaml` goes into each feed's settings, `python` is run, and each line of `text`
@@ -25,9 +25,12 @@ class Block:
     text: str
 
 
-def blocks_of(page):
-    pattern = r"(?:`([\w/]+\.(?:csv|sql|sh))`:\n\n)?^```(\w+)\n(.*?)^```$"
-    return [Block(*found) for found in re.findall(pattern, (HOW_TO / page).read_text(), re.DOTALL | re.MULTILINE)]
+def blocks_of(page, since="", until=None):
+    """Return the page's blocks, or those between two of its headings."""
+    text = (HOW_TO / page).read_text()
+    text = text[text.index(since) : until and text.index(until)]
+    pattern = r"(?:`([\w/]+\.(?:csv|sql|sh|yml))`:\n\n)?^```(\w+)\n(.*?)^```$"
+    return [Block(*found) for found in re.findall(pattern, text, re.DOTALL | re.MULTILINE)]
 
 
 class Reader:
@@ -58,7 +61,8 @@ class Reader:
     def _run(self, line):
         command, _, expected = line.partition("  # exits ")
         program, *arguments = shlex.split(command)
-        if program == "partition-gate":
+        # In this process, where no shell is needed, because dbt is already imported here.
+        if program == "partition-gate" and not re.search("[$>]", command):
             done = self.lab.cli(*arguments)
             code, self.printed = done.exit_code, done.stdout + done.stderr
         elif program == "dbt":

@@ -11,8 +11,10 @@ from partition_gate_dagster.cli.app import app
 from partition_gate_dagster.evidence import layout
 from partition_gate_dagster.ledger.gaps import Gap
 from partition_gate_dagster.project.settings import Settings
+from partition_gate_dagster.reporting.wording import MEANINGS
 
 ROOT = Path(__file__).parents[2]
+PACKAGE = Path(partition_gate_dagster.__file__).parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
@@ -47,14 +49,13 @@ def split(line):
 
 
 def test_the_runbook_has_one_entry_for_each_reason_code():
-    package = Path(partition_gate_dagster.__file__).parent
-    rules = [*package.glob("gate/rules/*.sql"), package / "gate/late_findings.py", package / "gate/measurement.py"]
+    rules = [*PACKAGE.glob("gate/rules/*.sql"), PACKAGE / "gate/late_findings.py", PACKAGE / "gate/measurement.py"]
     codes = {
         code
         for path in rules
         for code in re.findall(r"""['"]([A-Z]+(?:_[A-Z]+)+|STALE|WITHDRAWN)['"]""", path.read_text())
     }
-    assert sorted(first_cells(page("runbook.md"))) == sorted(codes)
+    assert sorted(first_cells(page("runbook.md"))) == sorted(codes) == sorted(MEANINGS)
 
 
 def test_the_reference_has_each_setting_and_no_other():
@@ -73,6 +74,21 @@ def test_the_reference_has_the_public_names_and_the_bundles_files():
     assert {*partition_gate_dagster.__all__, *Gap.__dataclass_fields__} <= named
     files = {layout.SUMS, layout.RUN, layout.RECEIPTS, *layout.LINE_FILES, *layout.DBT_ARTIFACTS}
     assert files <= set(first_cells(page("evidence.md")))
+
+
+def test_the_guarantees_cite_only_tests_that_exist():
+    cited = set(re.findall(r"`(test_\w+)`", page("guarantees.md")))
+    code = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
+    assert cited
+    assert cited - set(re.findall(r"def (test_\w+)", code)) == set()
+
+
+def test_a_message_names_only_commands_and_flags_that_exist():
+    sources = [path for kind in ("py", "sql", "jinja", "html") for path in PACKAGE.rglob(f"*.{kind}")]
+    lines = {line for path in sources for line in re.findall(r"`partition-gate ([a-z][^`\n]*)", path.read_text())}
+    assert lines
+    for name, given in map(split, lines):
+        assert given <= flags(COMMANDS[name]), name
 
 
 @pytest.mark.parametrize("name", COMMANDS)
