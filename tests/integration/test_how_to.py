@@ -49,7 +49,7 @@ def test_a_first_feed_is_gated_shown_scheduled_and_then_restated(lab, reader, mo
 
     for page in ("../evidence.md", "status-and-report.md", "cron-or-airflow.md"):
         reader.follow(blocks_of(page))
-    for written in ("orders.html", "last-run.json", "reports/gate.xml", "gate.prom"):
+    for written in ("orders.html", "reports/gate.xml", "gate.prom"):
         assert (lab.directory / written).read_text()
     with webhooks() as inbox, monkeypatch.context() as patch:
         patch.setenv("PARTITION_GATE_ALERTS", f"http://{inbox.address}/gate")

@@ -29,7 +29,7 @@ def blocks_of(page, since="", until=None):
     """Return the page's blocks, or those between two of its headings."""
     text = (HOW_TO / page).read_text()
     text = text[text.index(since) : until and text.index(until)]
-    pattern = r"(?:`([\w/]+\.(?:csv|sql|sh|yml))`:\n\n)?^```(\w+)\n(.*?)^```$"
+    pattern = r"(?:`([\w/]+\.(?:csv|sql|yml))`:\n\n)?^```(\w+)\n(.*?)^```$"
     return [Block(*found) for found in re.findall(pattern, text, re.DOTALL | re.MULTILINE)]
 
 

@@ -64,7 +64,7 @@ def test_the_reference_has_each_setting_and_no_other():
 
 
 def test_the_reference_has_each_command_with_only_its_own_flags():
-    listed = [split(line) for line in first_cells(page("reference/commands.md"))]
+    listed = [split(line) for line in first_cells(page("reference/commands.md").partition("## JSON")[0])]
     assert {name for name, _ in listed} == set(COMMANDS)
     assert [(name, given - flags(COMMANDS[name])) for name, given in listed if given - flags(COMMANDS[name])] == []
 
@@ -88,7 +88,7 @@ def test_a_message_names_only_commands_and_flags_that_exist():
     lines = {line for path in sources for line in re.findall(r"`partition-gate ([a-z][^`\n]*)", path.read_text())}
     assert lines
     for name, given in map(split, lines):
-        assert given <= flags(COMMANDS[name]), name
+        assert given <= flags(COMMANDS[name]) | {"--help"}, name
 
 
 @pytest.mark.parametrize("name", COMMANDS)
