@@ -23,6 +23,7 @@ from partition_gate_dagster.project.profile import read_profile
 from tests.support.dagster_lab import QUIET
 from tests.support.installing import install_wheel, run
 from tests.support.lab import Lab
+from tests.support.pages import Reader, blocks_of
 from tests.support.processes import running
 from tests.support.programs import browser_page, eventually, free_port
 
@@ -88,6 +89,12 @@ def test_orders_wait_until_their_items_meet_the_control_total(demo):
     story = " ".join(demo[1].partition("3. Orders wait")[2].split())
     beats = ["CONTROL_TOTAL_MISMATCH", "published_orders holds 0 rows", "items holds 3 rows", "orders holds 2 rows"]
     assert sorted(beats, key=story.index) == beats
+
+
+def test_the_quickstarts_commands_run(demo):
+    reader = Reader(Lab(demo[0] / "project"))
+    reader.follow(blocks_of("../quickstart.md"))
+    assert "MISSING_DELIVERY" in reader.printed
 
 
 def test_the_weather_year_has_exactly_its_52_gaps(demo):
