@@ -169,7 +169,7 @@ class FeedRun:
             thresholds=feed.thresholds,
             environment={
                 "python": platform.python_version(),
-                **versions(),
+                **versions(self.context.session.project),
                 "dagster": version("dagster"),
                 "postgresql": server["version"],
                 "server_timezone": server["timezone"],

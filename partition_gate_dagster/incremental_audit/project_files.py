@@ -10,8 +10,8 @@ from typing import Any
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.incremental_audit.findings import META_KEY
-from partition_gate_dagster.project.profile import dbt_setting, profiles_file, read_project_file, read_yaml
-from partition_gate_dagster.project.project_yaml import entries, files_in, mapping, meta_of, setting
+from partition_gate_dagster.project.profile import dbt_setting, profiles_file, read_project_file, read_yaml, setting
+from partition_gate_dagster.project.project_yaml import entries, files_in, mapping, meta_of
 
 LOAD_WORDS = re.compile(r"(^|_)(load|sync|ingest|etl_|elt_|extracted|insert|imported|landed|_?partition(time|date))")
 _COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)

@@ -115,6 +115,7 @@ class Reconciliation:
 
 def reconcile(db: Database, comparison: Comparison, keys_to: Path | None = None) -> Reconciliation:
     """Only reads. With `keys_to`, also write every missing key there as CSV, from the same snapshot."""
+    db.profile.require_postgres("`reconcile`")
     pair = Pair(db, comparison)
     with _blaming_the_arguments(pair), db.snapshot([pair.raw.sql, pair.model.sql], comparison.timezone):
         db.execute("late_rows/reconciling_settings")

@@ -58,6 +58,7 @@ def repair(
     keys_to: Path | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Repair:
+    project.profile.require_postgres("`reconcile`")
     with Database(project.profile) as db:
         model = Pair(db, comparison).model
         with advisory_lock(db, f"repair {model.sql}", lambda: progress("Waiting for another repair of the model")):

@@ -47,7 +47,7 @@ class Database:
         except psycopg2.Error as error:
             raise WarehouseError(
                 f"Cannot connect to PostgreSQL as {profile.address}: {_first_line(error)}. "
-                f"Check the server, and target `{profile.target}` in {profile.directory / 'profiles.yml'}."
+                f"Check the server, and target `{profile.ledger_target}` in {profile.directory / 'profiles.yml'}."
             ) from None
         self._connection.autocommit = True
         for caster in (extensions.PYDATE, extensions.PYDATETIME, extensions.PYDATETIMETZ):
@@ -140,7 +140,10 @@ class Database:
     def keep_alive(self) -> None:
         """Show the server that this process still runs. Safe to call from another thread."""
         with self._in_use, suppress(WarehouseError):
-            if self._connection.get_transaction_status() == extensions.TRANSACTION_STATUS_IDLE:
+            status = self._connection.get_transaction_status()
+            # A transaction may be waiting for Trino.
+            waits = status == extensions.TRANSACTION_STATUS_INTRANS and self.profile.trino is not None
+            if status == extensions.TRANSACTION_STATUS_IDLE or waits:
                 self.execute("select 1")
 
     def _begin_giving_way(self, name: str, **values: object) -> None:

@@ -48,7 +48,7 @@ def examine(project: Project, feed_name: str | None) -> list[Check]:
 
 
 def _software(project: Project) -> Iterator[Check]:
-    installed = versions()
+    installed = versions(project)
     listed = ", ".join(f"{name} {version}" for name, version in installed.items()) + "."
     if installed["dbt-core"].startswith(_DBT_VERSIONS):
         yield Check("versions", "ok", listed)
@@ -94,9 +94,14 @@ def _shares_sessions(db: Database) -> bool:
 
 
 def _warehouse(db: Database, feed: Feed) -> list[Check]:
-    checks = list(check_privileges(db, feed))
+    checks = [] if db.profile.trino else list(check_privileges(db, feed))
     try:
-        checks.extend(check_tables(db, feed))
+        if db.profile.trino:
+            from partition_gate_dagster.onboarding import trino_checks
+
+            checks.extend(trino_checks.check_tables(db, feed))
+        else:
+            checks.extend(check_tables(db, feed))
         if all(check.status != "fail" for check in checks):
             checks.extend(check_retention(db, feed))
     except GateError as error:

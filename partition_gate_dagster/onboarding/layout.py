@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.project.profile import read_yaml, rendered
-from partition_gate_dagster.project.project_yaml import entries, files_in, meta_of, setting
+from partition_gate_dagster.project.profile import read_yaml, rendered, setting
+from partition_gate_dagster.project.project_yaml import entries, files_in, meta_of
 from partition_gate_dagster.project.settings import Settings, parse_settings, refuse_block_on_source
 
 

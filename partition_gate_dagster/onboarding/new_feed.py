@@ -54,6 +54,7 @@ def init_with_table(
     """Write the table's declaration, unless it has one, and all else that `init` does."""
     layout = Layout(directory)
     with Database(_profile(layout, target, profiles_dir)) as db:
+        db.profile.require_postgres("`init --table`, which guesses a feed's settings,")
         schema, table = _find(db, wanted.table)
         new = _already_declared(layout, schema, table, wanted) or _draft(db, layout, schema, table, wanted)
     before = {path: path.read_bytes() for path in new.files if path.exists()}

@@ -8,7 +8,7 @@ from partition_gate_dagster.ledger.catalog import columns_of
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.onboarding.checks import Check, failed
 from partition_gate_dagster.onboarding.templates import as_yaml
-from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql, identifier
 from partition_gate_dagster.text import counted
 from partition_gate_dagster.warehouses.open_tables import tables_of
@@ -40,22 +40,29 @@ def check_tables(db: Database, feed: Feed) -> Iterator[Check]:
         yield failed("row security", GateError(hidden))
     yield _load_time(db, feed, landing)
     yield _batch_index(db, feed, landing)
-    if not feed.settings.key:
-        fix = f"List the columns that identify a row as partition_gate.key in {feed.file}."
-        yield Check("key", "warn", "Not set, so a row that landed twice can stand in for one that is missing.", fix)
+    yield from check_key(feed)
     if absent := [node for node in feed.controls if columns_of(db, node.relation) is None]:
-        node = next((node for node in absent if not node.materialized), absent[0])
-        if node.materialized:
-            yield Check("columns", "warn", f"{node.label} is not built yet.", f"Run `dbt build --select +{node.name}`.")
-        else:
-            fix = f"Run `partition-gate init --create-control-tables`, or correct its name in {feed.file}."
-            yield Check("columns", "fail", f"{node.label} does not exist.", fix)
+        yield absent_control(feed, absent)
         return
     controls = inspect_controls(db, feed)
     yield (types := _types(db, feed, landing, controls))
-    yield from _optional_columns(feed, controls)
+    yield from optional_columns(feed, controls)
     if types.status == "ok":
-        yield _dagster_keys(db, feed, controls)
+        yield dagster_keys(db, feed, controls)
+
+
+def check_key(feed: Feed) -> Iterator[Check]:
+    if not feed.settings.key:
+        fix = f"List the columns that identify a row as partition_gate.key in {feed.file}."
+        yield Check("key", "warn", "Not set, so a row that landed twice can stand in for one that is missing.", fix)
+
+
+def absent_control(feed: Feed, absent: list[Node]) -> Check:
+    node = next((node for node in absent if not node.materialized), absent[0])
+    if node.materialized:
+        return Check("columns", "warn", f"{node.label} is not built yet.", f"Run `dbt build --select +{node.name}`.")
+    fix = f"Run `partition-gate init --create-control-tables`, or correct its name in {feed.file}."
+    return Check("columns", "fail", f"{node.label} does not exist.", fix)
 
 
 def _types(db: Database, feed: Feed, landing: Landing, controls: Controls) -> Check:
@@ -79,7 +86,7 @@ def _types(db: Database, feed: Feed, landing: Landing, controls: Controls) -> Ch
     return Check("columns", "ok", "The landing and control tables have what the settings name.")
 
 
-def _optional_columns(feed: Feed, controls: Controls) -> Iterator[Check]:
+def optional_columns(feed: Feed, controls: Controls) -> Iterator[Check]:
     if feed.completions is None:
         fix = "If a partition can be empty, have the producer record completions."
         yield Check("optional columns", "warn", "With `completions: null`, a count of 0 can never pass.", fix)
@@ -134,7 +141,7 @@ def _batch_index(db: Database, feed: Feed, landing: Landing) -> Check:
     return Check("batch index", "warn", f"Judging one batch reads all of {feed.landing.label}.", fix)
 
 
-def _dagster_keys(db: Database, feed: Feed, controls: Controls) -> Check:
+def dagster_keys(db: Database, feed: Feed, controls: Controls) -> Check:
     with db.snapshot(controls.relations, feed.settings.timezone):
         tenants = db.value("onboarding/count_tenants", declared=controls.declared())
     calendar, today = feed.settings.calendar, datetime.now(UTC).date()

@@ -19,7 +19,7 @@ def baseline_path(project: Project, feed: Feed) -> Path:
 
 def approve(project: Project, feed: Feed) -> Path:
     path = baseline_path(project, feed)
-    baseline = {"format_version": _FORMAT_VERSION, "versions": versions(), **rules_of(project, feed)}
+    baseline = {"format_version": _FORMAT_VERSION, "versions": versions(project), **rules_of(project, feed)}
     try:
         path.parent.mkdir(exist_ok=True)
         path.write_text(json.dumps(baseline, indent=2, sort_keys=True) + "\n")
@@ -39,7 +39,7 @@ def departures(project: Project, feed: Feed, rules: dict[str, dict[str, Any]]) -
         approved = {section: dict(baseline[section]) for section in _SECTIONS}
     except (OSError, ValueError, KeyError, TypeError):
         return [f"The baseline {name} cannot be read. Restore it, or write it again with `partition-gate approve`."]
-    present = {"versions": versions(), **rules}
+    present = {"versions": versions(project), **rules}
     differences = [
         f"{noun} {key} {_change(section, approved[section], present[section], key)}"
         for section, noun in _SECTIONS.items()

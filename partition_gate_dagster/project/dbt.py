@@ -1,6 +1,7 @@
 """Runs dbt in this process. The only module that imports dbt, and it does so only when asked to run it."""
 
 import gc
+import logging
 import os
 import re
 import sys
@@ -10,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
@@ -33,6 +35,8 @@ _QUIET = (
 )
 # dbt keeps its flags, adapters and working directory in globals.
 _one_at_a_time = threading.RLock()
+# Importing dbt-trino logs a remark on OAuth, whichever method is in use.
+logging.getLogger("trino.auth").setLevel(logging.WARNING)
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,20 @@ def render_profile_value(key: str, value: str) -> Any:
             return ProfileRenderer({}).render_value(value, (key,))
         except Exception as error:  # an expression can raise anything
             raise UsageError(summary(error.__cause__ or error)) from None
+
+
+def trino_connection(output: Mapping[str, Any], timezone: str) -> Any:
+    """Open a client as dbt-trino would for that output of a profile, with whichever `method` it names."""
+    with _one_at_a_time, _collector_paused():
+        from dbt.adapters.trino.connections import TrinoConnectionManager, TrinoCredentialsFactory
+
+        # Left unset, dbt-trino would not check the server's certificate.
+        settings = {"cert": True, **output, "timezone": timezone}
+        try:
+            credentials = TrinoCredentialsFactory.from_dict(settings)
+        except Exception as error:  # its words may quote the password
+            raise UsageError(f"dbt-trino refuses the profile ({type(error).__name__}). Try `dbt debug`.") from None
+        return TrinoConnectionManager.open(SimpleNamespace(state="init", credentials=credentials)).handle.handle
 
 
 def read_graph(path: Path) -> DbtGraph:

@@ -18,6 +18,7 @@ from partition_gate_dagster.project.row_tests import row_tests
 from partition_gate_dagster.version import __version__
 
 _RULES = Path(__file__).parents[1] / "gate" / "rules"
+_NOT_THE_USERS = ("dbt", "dbt_postgres", "dbt_trino", "partition_gate")
 _TEST_CONFIG = ("severity", "where", "limit", "fail_calc", "warn_if", "error_if")
 
 
@@ -25,8 +26,9 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
-def versions() -> dict[str, str]:
-    return {"partition-gate": __version__, **{name: version(name) for name in ("dbt-core", "dbt-postgres")}}
+def versions(project: Project) -> dict[str, str]:
+    adapter = "dbt-trino" if project.profile.trino else "dbt-postgres"
+    return {"partition-gate": __version__, **{name: version(name) for name in ("dbt-core", adapter)}}
 
 
 def rules_of(project: Project, feed: Feed) -> dict[str, dict[str, Any]]:
@@ -75,7 +77,7 @@ def _test_arguments(node: Any) -> object:
 def _code(graph: DbtGraph, node: Any) -> list[str]:
     """Return a node's code and that of the user's macros which it calls, however indirectly."""
     macros = [graph.macros[name] for name in sorted(macros_called(graph, node))]
-    users = [macro.macro_sql for macro in macros if macro.package_name not in ("dbt", "dbt_postgres", "partition_gate")]
+    users = [macro.macro_sql for macro in macros if macro.package_name not in _NOT_THE_USERS]
     return [code.replace("\r\n", "\n") for code in (node.raw_code, *users)]
 
 

@@ -6,6 +6,7 @@ from ast import literal_eval
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,9 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from partition_gate_dagster.errors import UsageError, suggest
 from partition_gate_dagster.project.dbt import render_profile_value
+from partition_gate_dagster.project.project_yaml import entries, files_in, mapping, meta_of
 
-_ALIASES = {"database": "dbname", "pass": "password"}
+_ALIASES = {"postgres": {"database": "dbname", "pass": "password"}, "trino": {"catalog": "database"}}
 _PASSED_TO_LIBPQ = ("host", "port", "user", "dbname", "password", "sslcert", "sslkey", "sslrootcert")
 # libpq refuses 0 or an empty string for these, which to dbt mean "not set".
 _PASSED_UNLESS_EMPTY = ("keepalives_idle", "sslmode")
@@ -26,8 +28,15 @@ MAX_NAME_BYTES = 63
 
 
 @dataclass(frozen=True)
+class TrinoOutput:
+    catalog: str
+    address: str
+    settings: dict[str, Any] = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Profile:
-    """One target of a dbt profile."""
+    """One target of a dbt profile. `role`, `parameters` and `address` are those of the ledger's PostgreSQL."""
 
     directory: Path
     name: str
@@ -35,11 +44,18 @@ class Profile:
     schema: str
     role: str | None
     parameters: dict[str, Any] = field(repr=False)
+    ledger_target: str
+    # Set where the tables are on Trino, and not with the ledger.
+    trino: TrinoOutput | None = None
 
     @property
     def ledger_schema(self) -> str:
         """Each target has its own ledger, so that a developer's run cannot mark a batch published for production."""
-        return self.schema + _LEDGER_SUFFIX
+        return (f"{self.trino.catalog}_{self.schema}".lower() if self.trino else self.schema) + _LEDGER_SUFFIX
+
+    def require_postgres(self, what: str) -> None:
+        if self.trino:
+            raise UsageError(f"{what} works on PostgreSQL only, and target `{self.target}` is on Trino.")
 
     @property
     def address(self) -> str:
@@ -119,8 +135,20 @@ def rendered(value: Any, path: Path) -> Any:
         raise UsageError(f"{path}: {error}.") from None
 
 
+def setting(value: Any) -> Any:
+    """Evaluate a value's Jinja. One that needs dbt, or a variable that is not set, stays as written."""
+    try:
+        return rendered(value, Path())
+    except UsageError:
+        return value
+
+
 def _profile_value(key: str, value: Any, where: object) -> Any:
     """Evaluate a value as dbt does. Importing dbt takes seconds, so it is asked only for what plain Jinja cannot do."""
+    if isinstance(value, dict):
+        return {name: _profile_value(name, inner, where) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_profile_value(key, inner, where) for inner in value]
     if not isinstance(value, str):
         return value.isoformat() if isinstance(value, date) else value
     try:
@@ -174,17 +202,60 @@ def read_profile(
         )
     profile = _section(read_yaml(path), name, f"{path} has no profile")
     target = target or dbt_setting("TARGET") or _profile_value("target", profile.get("target", "default"), path)
-    written = _section(profile.get("outputs"), target, f"{path}: profile `{name}` has no target")
-    where = f"{path}, profile `{name}`, target `{target}`"
-    output = {_ALIASES.get(key, key): _profile_value(key, value, where) for key, value in written.items()}
-    if output.get("type") != "postgres":
-        raise UsageError(f"{where}: the gate needs `type: postgres`, not `{output.get('type')}`.")
-    if missing := [key for key in ("host", "port", "user", "dbname", "schema") if output.get(key) is None]:
-        raise UsageError(f"{where} lacks {', '.join(missing)}.")
-    _refuse_what_would_show_a_password(output, where)
-    if len(f"{output['schema']}{_LEDGER_SUFFIX}".encode()) > MAX_NAME_BYTES:
+
+    def output_of(target: str) -> tuple[dict[str, Any], str]:
+        written = _section(profile.get("outputs"), target, f"{path}: profile `{name}` has no target")
+        where = f"{path}, profile `{name}`, target `{target}`"
+        output = {key: _profile_value(key, value, where) for key, value in written.items()}
+        if str(output.get("type")) not in _ALIASES:
+            raise UsageError(f"{where}: the gate needs `type: postgres` or `type: trino`, not `{output.get('type')}`.")
+        return {_ALIASES[output["type"]].get(key, key): value for key, value in output.items()}, where
+
+    output, where = output_of(target)
+    ledger, ledger_where, ledger_target, trino = output, where, target, None
+    if output["type"] == "trino":
+        trino, ledger_target = _trino_output(output, where), _ledger_target(project_dir, project_file, where)
+        ledger, ledger_where = output_of(ledger_target)
+        if ledger["type"] != "postgres":
+            raise UsageError(f"{ledger_where} is the `ledger_target`, so it needs `type: postgres`.")
+    _require(ledger, ("host", "port", "user", "dbname", "schema"), ledger_where)
+    read = Profile(
+        path.parent, name, target, str(output["schema"]), ledger.get("role"), _parameters(ledger), ledger_target, trino
+    )
+    if len(read.ledger_schema.encode()) > MAX_NAME_BYTES:
         raise UsageError(f"{where}: the schema's name is too long to take the ledger's suffix `{_LEDGER_SUFFIX}`.")
-    return Profile(path.parent, name, target, str(output["schema"]), output.get("role"), _parameters(output))
+    return read
+
+
+def _trino_output(output: dict[str, Any], where: str) -> TrinoOutput:
+    if find_spec("trino") is None:
+        raise UsageError(f"{where} is on Trino. Install Partition Gate with its extra `trino`, which brings dbt-trino.")
+    _require(output, ("host", "port", "database", "schema"), where)
+    address = f"{output.get('user') or ''}@{output['host']}:{output['port']}/{output['database']}".removeprefix("@")
+    return TrinoOutput(str(output["database"]), address, output)
+
+
+def _ledger_target(project_dir: Path, project_file: dict[str, Any], where: str) -> str:
+    """Find it in the source YAML, so that the commands which only read the ledger still need no dbt."""
+    folders = [project_dir / str(setting(folder)) for folder in project_file.get("model-paths") or ["models"]]
+    metas = [
+        meta_of(table)
+        for folder in folders
+        for path in files_in(folder, ".yml", ".yaml")
+        for source in entries(read_yaml(path), "sources")
+        for table in entries(source, "tables")
+    ]
+    named = {str(setting(name)) for meta in metas if (name := mapping(meta, "partition_gate").get("ledger_target"))}
+    if not named:
+        raise UsageError(
+            f"{where} is on Trino, and the ledger needs PostgreSQL. Add a `type: postgres` output to the profile, "
+            "and give its name as partition_gate.ledger_target of each feed."
+        )
+    if len(named) > 1:
+        raise UsageError(
+            f"A project has one ledger, but its feeds' `ledger_target`s are {' and '.join(sorted(named))}."
+        )
+    return named.pop()
 
 
 def _section(sections: object, name: str, complaint: str) -> dict[str, Any]:
@@ -196,12 +267,18 @@ def _section(sections: object, name: str, complaint: str) -> dict[str, Any]:
     return section
 
 
+def _require(output: dict[str, Any], keys: tuple[str, ...], where: str) -> None:
+    if missing := [key for key in keys if output.get(key) is None]:
+        raise UsageError(f"{where} lacks {', '.join(missing)}.")
+    _refuse_what_would_show_a_password(output, where)
+
+
 def _refuse_what_would_show_a_password(output: dict[str, Any], where: str) -> None:
     """dbt quotes a value of the wrong type in its error, and libpq a host, user or database that it cannot reach."""
     if not isinstance(output.get("password"), str | None):
         raise UsageError(f"{where}: the password must be text. Put it in quotes, with no `as_number` or `int`.")
-    for key in ("host", "port", "user", "dbname"):
-        if re.search(r"://|\bpass(word)?\s*[:=]", str(output[key])):
+    for key in ("host", "port", "user", "dbname", "database"):
+        if re.search(r"://|\bpass(word)?\s*[:=]", str(output.get(key))):
             raise UsageError(f"{where}: `{key}` holds a URL or a password. Give each part under its own key.")
 
 

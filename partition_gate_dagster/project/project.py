@@ -41,7 +41,19 @@ class Project:
 
     @cached_property
     def feeds(self) -> dict[str, Feed]:
-        return feeds_in(self.graph)
+        feeds, profile = feeds_in(self.graph), self.profile
+        for feed in feeds.values():
+            named, where = feed.settings.ledger_target, f"{feed.file}, feed `{feed.name}`, partition_gate.ledger_target"
+            if profile.trino and named != profile.ledger_target:
+                raise UsageError(
+                    f"{where}: on Trino every feed must name the same one, here `{profile.ledger_target}`."
+                )
+            if named not in (None, profile.ledger_target) and profile.target not in feed.settings.ungated_targets:
+                raise UsageError(
+                    f"{where}: target `{profile.target}` is on PostgreSQL, where rows and their record share a "
+                    f"transaction, so its ledger cannot be in `{named}`. Remove the setting, or choose a Trino target."
+                )
+        return feeds
 
     def feed(self, name: str | None = None) -> Feed:
         if not self.feeds:

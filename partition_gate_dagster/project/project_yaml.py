@@ -3,9 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.project.profile import rendered
-
 
 def files_in(folder: Path, *suffixes: str) -> list[Path]:
     """List the files that dbt would read, which an editor's backups are not."""
@@ -27,11 +24,3 @@ def entries(parent: dict[str, Any], key: str) -> list[dict[str, Any]]:
 
 def meta_of(table: dict[str, Any]) -> dict[str, Any]:
     return mapping(table, "meta") | mapping(mapping(table, "config"), "meta")
-
-
-def setting(value: Any) -> Any:
-    """Evaluate a value's Jinja. One that needs dbt, or a variable that is not set, stays as written."""
-    try:
-        return rendered(value, Path())
-    except UsageError:
-        return value

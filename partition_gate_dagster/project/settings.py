@@ -177,6 +177,8 @@ class Settings(_Block):
     days_off: DaysOff = ()
     landing_retention: Duration | None = None
     ungated_targets: Names = ()
+    # It says where the ledger is, so it is not recorded there, and may differ between deployments of the same rules.
+    ledger_target: Text | None = Field(None, exclude=True)
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:

@@ -42,6 +42,7 @@ _SETTINGS = {
     "days_off": "Weekdays and dates on which `due_every` does not run.",
     "landing_retention": "How long the landing and control tables keep a business date.",
     "ungated_targets": "The dbt targets in which the published model is a plain view of the landing table.",
+    "ledger_target": "A PostgreSQL output of the same dbt profile that holds the ledger. Required on Trino.",
 }
 
 

@@ -8,7 +8,12 @@ from partition_gate_dagster.warehouses.postgres.warehouse import PostgresWarehou
 
 def warehouse_of(db: Database) -> Warehouse:
     """`db` is the ledger's session."""
-    return PostgresWarehouse(db)
+    if db.profile.trino is None:
+        return PostgresWarehouse(db)
+    # Trino's client comes with an extra.
+    from partition_gate_dagster.warehouses.trino.warehouse import TrinoWarehouse
+
+    return TrinoWarehouse(db)
 
 
 def tables_of(db: Database, feed: Feed) -> FeedTables:

@@ -51,8 +51,8 @@ class Forked:
     def signal(self, number):
         os.kill(self.pid, number)
 
-    def wait(self):
-        assert self._ended.poll(PATIENCE_SECONDS), "the command did not end"
+    def wait(self, seconds=PATIENCE_SECONDS):
+        assert self._ended.poll(seconds), "the command did not end"
         return self._ended.recv()
 
     def kill(self):

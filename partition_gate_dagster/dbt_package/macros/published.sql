@@ -21,10 +21,10 @@
 {%- else %}
     select
         *,
-        null::text as _gate_batch_id,
-        null::text as _gate_tenant_id,
-        null::date as _gate_business_date,
-        null::bigint as _publication_id
+        cast(null as {{ dbt.type_string() }}) as _gate_batch_id,
+        cast(null as {{ dbt.type_string() }}) as _gate_tenant_id,
+        cast(null as date) as _gate_business_date,
+        cast(null as bigint) as _publication_id
     from {{ landing }}
     where false
 {% endif %}
@@ -44,4 +44,11 @@
 
 {% macro postgres__microseconds_before_2200(moment) %}
     (1000000 * extract(epoch from least(coalesce({{ moment }}::timestamptz, 'epoch'), '2199-01-01Z') - '2200-01-01Z'))::bigint
+{% endmacro %}
+
+
+{% macro trino__microseconds_before_2200(moment) %}
+    1000 * date_diff('millisecond', timestamp '2200-01-01 00:00 UTC', least(
+        coalesce({{ partition_gate.as_time(moment) }}, from_unixtime(0)), timestamp '2199-01-01 00:00 UTC'
+    ))
 {% endmacro %}

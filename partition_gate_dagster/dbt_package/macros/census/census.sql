@@ -15,7 +15,7 @@ with landed as {{ partition_gate.inlined() }} (
         {{ partition_gate.as_text(feed.batch) }} as batch_id,
         {{ partition_gate.as_text(feed.tenant) }} as tenant_id,
         cast({{ feed.business_date }} as date) as business_date,
-        cast({{ feed.loaded_at }} as timestamp with time zone) as loaded_at,
+        {{ partition_gate.as_time(feed.loaded_at) }} as loaded_at,
         {%- for column in feed.key %}{% do keys.append('key_' ~ loop.index) %}
         {{ partition_gate.quoted(column.name) }} as key_{{ loop.index }},
         {%- endfor %}
@@ -35,7 +35,7 @@ counted as (
         tenant_id,
         business_date,
         count(*) as observed_row_count,
-        sum(row_hash) as fingerprint,
+        sum({{ partition_gate.summable('row_hash') }}) as fingerprint,
         array[{% for _ in feed.totals %}coalesce(sum(total_{{ loop.index }}), 0), {% endfor %}0] as totals,
         max(loaded_at) filter (where loaded_at <= current_timestamp + interval '5' minute) as newest_loaded_at,
         count(*) filter (where loaded_at > current_timestamp + interval '5' minute) as future_rows,

@@ -17,6 +17,17 @@
 {% endmacro %}
 
 
+{% macro as_time(value) %}
+    {{ return(adapter.dispatch('as_time', 'partition_gate')(value) | trim) }}
+{% endmacro %}
+
+
+{# A 64-bit integer as a type whose sum cannot overflow. #}
+{% macro summable(value) %}
+    {{ return(adapter.dispatch('summable', 'partition_gate')(value) | trim) }}
+{% endmacro %}
+
+
 {% macro as_exact_number(value) %}
     {{ return(adapter.dispatch('as_exact_number', 'partition_gate')(value) | trim) }}
 {% endmacro %}

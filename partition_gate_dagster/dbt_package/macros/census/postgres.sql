@@ -47,6 +47,10 @@
 
 {% macro postgres__as_text(value) %}{{ value }}::text collate "default"{% endmacro %}
 
+{% macro postgres__as_time(value) %}cast({{ value }} as timestamp with time zone){% endmacro %}
+
+{% macro postgres__summable(value) %}{{ value }}{% endmacro %}
+
 {% macro postgres__as_exact_number(value) %}{{ value }}::numeric{% endmacro %}
 
 {% macro postgres__same_value(left, right) %}array[{{ left }}] = array[{{ right }}]{% endmacro %}

@@ -29,15 +29,27 @@
     {% set columns = [] if roster.identifier is undefined
         else adapter.get_columns_in_relation(roster) | map(attribute='name') | list %}
     {% set rate = counts[0] if rows_from is none else 0 %}
+    {{ adapter.dispatch('roster_lines', 'partition_gate')(
+        roster, columns, zone, rate, first_date, last_date, rows_per_hour, rows_from, min_rows, weekdays or week, holidays,
+        deadline, deadline_days_after, period, hours, week.index(week_starts), due_after
+    ) }}
+{% endmacro %}
+
+
+{% macro postgres__roster_lines(
+    roster, columns, zone, rate, first_date, last_date, rows_per_hour, rows_from, min_rows, weekdays, holidays,
+    deadline, deadline_days_after, period, hours, days_after_monday, due_after
+) %}
+    {% set quoted = partition_gate.roster_literal %}
 
     with calendar as (
-        {{ partition_gate.roster_calendar(zone, period, first_date, last_date, week.index(week_starts)) }}
+        {{ partition_gate.roster_calendar(zone, period, first_date, last_date, days_after_monday) }}
     ),
 
     working as (
         select *
         from calendar
-        where to_char(day, 'dy') in ({{ quoted(weekdays or week) }})
+        where to_char(day, 'dy') in ({{ quoted(weekdays) }})
         {% if hours is not none %}
             and extract(hour from begins) in ({{ hours | join(', ') }})
         {% endif %}

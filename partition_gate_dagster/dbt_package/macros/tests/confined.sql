@@ -8,10 +8,12 @@
     {% set shadowed = re.search('(?i)\\b' ~ re.escape(scope.table) ~ '"?\\s+as(\\s+\\w+)*\\s*\\(', code) %}
     {% set stand_in = adapter.quote('gate_landing' if shadowed else scope.table) %}
     {% set mention = '(?<![\\w."])' ~ re.escape(scope.named) ~ '(?![\\w"])' %}
+    {# Where the connection cannot be put on the pin, a mention of the whole table must name its snapshot. #}
+    {% set whole_table = re.escape(scope.full_name) ~ '(?![\\w."])' %}
 
-    with {{ stand_in }} as not materialized (select * from {{ scope.relation }} where {{ scope.condition }})
+    with {{ stand_in }} as {{ partition_gate.inlined() }} (select * from {{ scope.relation }} where {{ scope.condition }})
 
     select * from (
-        {{ re.split(mention, code) | join(stand_in) }}
+        {{ re.split(whole_table, re.split(mention, code) | join(stand_in)) | join(scope.as_of or scope.full_name) }}
     ) as gate_test
 {% endmacro %}

@@ -1,0 +1,6 @@
+-- PostgreSQL.
+create table {{ table }} (
+    {% for name, type in columns %}
+    {{ name | identifier }} {{ type }}{% if not loop.last %},{% endif %}
+    {% endfor %}
+);

@@ -1,0 +1,1 @@
+select cast(batch as varchar) from (select distinct {{ batch }} as batch from {{ rows }} where {{ kept }})

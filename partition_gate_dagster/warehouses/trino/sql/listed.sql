@@ -1,0 +1,1 @@
+select line from unnest(cast(json_parse({{ lines }}) as array (array(varchar)))) as listed (line)

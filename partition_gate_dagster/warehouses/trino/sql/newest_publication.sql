@@ -1,0 +1,2 @@
+select max(_publication_id) from {{ published }}
+where {{ around }} and {{ published_key }} = {{ key }}
