@@ -11,8 +11,9 @@ from partition_gate_dagster.demo.workspace import PROJECT_VARIABLE, example_proj
 from partition_gate_dagster.orchestration.asset_specs import description_of
 from partition_gate_dagster.orchestration.definitions import project_definitions
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
+from partition_gate_dagster.orchestration.internals import dbt_resource
 from partition_gate_dagster.orchestration.loaded_project import LoadedProject, load_project
-from partition_gate_dagster.orchestration.models import dbt_executable, model_assets
+from partition_gate_dagster.orchestration.models import model_assets
 
 MART = "daily_totals"
 
@@ -27,7 +28,7 @@ def example_definitions(project: LoadedProject) -> dg.Definitions:
 
     raw = project.spec("source.example.freight.shipment_events")
     shipments = dg.AssetSpec(raw.key, description=description_of(raw, "shipment_events", "Shipment events."))
-    dbt = DbtCliResource(project.dbt_project, dbt_executable=dbt_executable())
+    dbt = dbt_resource(project_dir=project.dbt_project)
     own = dg.Definitions(assets=[mart, models, shipments], resources={"dbt": dbt}, executor=dg.in_process_executor)
     return dg.Definitions.merge(project_definitions(project), own)
 

@@ -3,8 +3,6 @@
 from datetime import date
 from typing import TYPE_CHECKING
 
-from partition_gate_dagster.text import counted
-
 if TYPE_CHECKING:
     from partition_gate_dagster.demo.stories import Stage
 
@@ -18,15 +16,9 @@ def play(stage: "Stage") -> None:
     narrator.tell("so the south store's items miss their control total:")
     stage.db.execute("demo/send_orders", day=_DAY)
     stage.gate("order_items", ["north", "south"], _DAY)
-    _tell_orders(stage)
+    stage.tell_published("orders")
 
     narrator.chapter("The price is corrected, and both tables are published in one transaction:")
     stage.db.execute("demo/correct_price")
     stage.gate("order_items", ["north", "south"], _DAY)
-    _tell_orders(stage)
-
-
-def _tell_orders(stage: "Stage") -> None:
-    published = stage.project.feed("orders").published
-    rows = stage.db.value("demo/count_rows", relation=published.relation)
-    stage.narrator.tell(f"{published.label} holds {counted(rows, 'row')}.")
+    stage.tell_published("orders")

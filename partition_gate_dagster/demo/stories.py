@@ -72,6 +72,12 @@ class Stage:
                 self._execute(job, tags=request.tags, asset_selection=request.asset_selection)
         self._tell_colours(self._gated(feed), dg.AssetKey(MART))
 
+    def tell_published(self, feed: str) -> None:
+        gated = self._gated(feed)
+        self._tell_colours(gated, gated.published)
+        rows = self.db.value("demo/count_rows", relation=gated.feed.published.relation)
+        self.narrator.tell(f"{gated.feed.published.label} holds {counted(rows, 'row')}.")
+
     def _gated(self, feed: str) -> GatedFeed:
         return GatedFeed(self.project, self.project.feed(feed))
 
@@ -92,10 +98,8 @@ class Stage:
                 f"{len(receipts) - refused} days published, {refused} refused for {gaps} gaps. The last {_MOST_SHOWN}:"
             )
         narrator.show(receipts[-_MOST_SHOWN:])
-        for asset in (gated.source, gated.published):
-            self._tell_colours(gated, asset)
-        rows = self.db.value("demo/count_rows", relation=gated.feed.published.relation)
-        narrator.tell(f"{gated.feed.published.label} holds {counted(rows, 'row')}.")
+        self._tell_colours(gated, gated.source)
+        self.tell_published(feed)
 
     def _tell_colours(self, gated: GatedFeed, asset: dg.AssetKey) -> None:
         keys = colours(self.instance, gated, asset)

@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib.metadata import files, version
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +17,8 @@ import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
 from dagster._core.events import AssetMaterializationPlannedData, AssetObservationData, StepMaterializationData
 from dagster.components.utils.translation import TranslationFn, TranslationFnResolver
-from dagster_dbt import DagsterDbtTranslator, DbtProject, DbtProjectComponent
+from dagster_dbt import DagsterDbtTranslator, DbtCliResource, DbtProject, DbtProjectComponent
+from packaging.version import Version
 
 Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 Target = AssetCheckEvaluationTargetMaterializationData
@@ -25,6 +27,20 @@ Translation = Annotated[TranslationFn[Mapping[str, Any]] | None, TranslationFnRe
 
 _EVENTS_A_CALL = 1000
 _LONGEST_STEP_KEY = 300
+
+
+class _InstalledDbt(DbtCliResource):
+    """dagster-dbt would run `dbt --version` before each command, which takes seconds and asks a registry for news."""
+
+    @property
+    def _cli_version(self) -> Version:
+        return Version(version("dbt-core"))
+
+
+def dbt_resource(**arguments: Any) -> DbtCliResource:
+    """Return a DbtCliResource for the dbt-core that the gate itself runs, whose `dbt` need not be on the path."""
+    executable = next(file for file in files("dbt-core") or () if file.name == "dbt").locate()
+    return _InstalledDbt(dbt_executable=str(executable), **arguments)
 
 
 @contextmanager

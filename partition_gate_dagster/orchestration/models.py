@@ -8,12 +8,11 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from importlib.metadata import files
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
-from dagster_dbt import DbtCliResource, dbt_assets
+from dagster_dbt import dbt_assets
 from pydantic import Field
 
 from partition_gate_dagster.errors import GateError, UsageError
@@ -40,11 +39,6 @@ _MOST_TRIES = 3
 
 class Build(dg.Config):
     full_refresh: bool = Field(default=False, description="Rebuild all of each model, as after a change to its SQL.")
-
-
-def dbt_executable() -> Path:
-    """Return the `dbt` of the dbt-core that the gate itself runs, which need not be on the path."""
-    return Path(next(file for file in files("dbt-core") or () if file.name == "dbt").locate())
 
 
 def model_assets(gated: GatedFeed, select: str, exclude: str | None, name: str | None) -> dg.AssetsDefinition:
@@ -80,12 +74,11 @@ def model_assets(gated: GatedFeed, select: str, exclude: str | None, name: str |
 
 
 def _build(context: dg.AssetExecutionContext, gated: GatedFeed, project: Project, config: Build) -> Iterator[Any]:
-    dbt = DbtCliResource(
+    dbt = internals.dbt_resource(
         project_dir=project.directory,
         profiles_dir=project.profile.directory,
         profile=project.profile.name,
         target=project.profile.target,
-        dbt_executable=dbt_executable(),
     )
     log = EventLog(context.instance, gated, context.op_execution_context)
     others = _published_keys(context.instance, gated, context.run.tags) - set(context.partition_keys)

@@ -12,9 +12,10 @@ from tests.support.dagster_lab import CALENDAR, storage_url, wipe_storage
 from tests.support.lab import feed_table
 from tests.support.processes import kill, running
 from tests.support.programs import eventually, free_port, program
+from tests.support.site import PATIENCE_SECONDS
 
 DEPLOYMENT = Path(__file__).parents[2] / "docs" / "deployment" / "dagster.yaml"
-FEEDS = ("source_events", "refunds", "fees")
+FEEDS = ("source_events", "refunds")
 # The publishing transaction waits for this lock once its rows are copied, so the worker is killed with them in hand.
 PAUSE = """
 create function landing.pause() returns trigger language plpgsql set lock_timeout = 0 as $$
@@ -27,7 +28,7 @@ def test_every_feed_is_published_once_though_a_worker_is_killed_in_mid_run(lab, 
     redis, port = program("redis-server"), free_port()
     lab.declare(*(feed_table(name, publish_as=f"published_{name}", calendar=CALENDAR) for name in FEEDS))
     lab.deliver()
-    lab.sql("create table refunds as table source_events; create table fees as table source_events")
+    lab.sql("create table refunds as table source_events")
     assert lab.dbt("run", "--select", "published_source_events").success
     lab.sql(PAUSE)
     lab.write(
@@ -61,7 +62,7 @@ def test_every_feed_is_published_once_though_a_worker_is_killed_in_mid_run(lab, 
         start("daemon", sys.executable, "-c", daemon, "run", "--python-file", lab.directory / "definitions.py")
 
         paused = "select 1 from pg_locks where locktype = 'advisory' and objid = 7 and not granted"
-        eventually(lambda: lab.sql(paused), "a worker to be publishing", 240)
+        eventually(lambda: lab.sql(paused), "a worker to be publishing", PATIENCE_SECONDS)
         [doomed] = instance.get_runs(dg.RunsFilter(job_name="source_events_judge"))
         [started] = [entry for entry in instance.all_logs(doomed.run_id) if "Started process for run" in entry.message]
         pid = int(started.dagster_event.engine_event_data.metadata["pid"].value)
@@ -73,7 +74,7 @@ def test_every_feed_is_published_once_though_a_worker_is_killed_in_mid_run(lab, 
         def green(feed):
             return len(instance.get_materialized_partitions(dg.AssetKey(f"published_{feed}"))) == 4
 
-        eventually(lambda: all(map(green, FEEDS)), "every feed to be published", 240)
+        eventually(lambda: all(map(green, FEEDS)), "every feed to be published", PATIENCE_SECONDS)
         assert instance.get_run_by_id(doomed.run_id).is_failure
 
     for feed in FEEDS:

@@ -1,52 +1,66 @@
-"""The demo, as a newcomer meets it: from a wheel, then in Dagster with its real daemon and webserver in a browser."""
+"""The demo as a newcomer meets it: installed from git, then in a browser with the real daemon and webserver."""
 
 import csv
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import urllib.request
 from collections import Counter
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
 import dagster as dg
 import pytest
 
-from partition_gate_dagster import build_definitions
 from partition_gate_dagster.demo import producer
+from partition_gate_dagster.demo.definitions import example_definitions
 from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.orchestration import internals
+from partition_gate_dagster.orchestration import internals, triggers
+from partition_gate_dagster.orchestration.loaded_project import load_project
 from partition_gate_dagster.project.profile import read_profile
 from tests.support.dagster_lab import QUIET
-from tests.support.installing import install_wheel, run
+from tests.support.installing import CHECKOUT, files_of, install_from_git, run
 from tests.support.lab import Lab
 from tests.support.pages import Reader, blocks_of
 from tests.support.processes import running
 from tests.support.programs import browser_page, eventually, free_port
+from tests.support.site import PATIENCE_SECONDS, Site
 
 GATE = (sys.executable, "-m", "partition_gate_dagster")
 LOCATION = "/locations/partition_gate_dagster.demo.definitions"
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
+def installed(tmp_path_factory):
+    """Give the command and the package's folder."""
+    return install_from_git(tmp_path_factory.mktemp("installed"))
+
+
+@pytest.fixture(scope="module")
+def demo(installed, tmp_path_factory):
     """Play the demo, and give its folder and what it printed."""
     folder = tmp_path_factory.mktemp("demo") / "my demo"
-    installed, _ = install_wheel(folder.parent)
     try:
-        printed = run(installed, "demo", "--dir", folder, cwd=folder.parent)
-        with pytest.MonkeyPatch.context() as patch:
+        printed = run(installed[0], "demo", "--dir", folder, cwd=folder.parent)
+        with pytest.MonkeyPatch.context() as environment:
             for line in (folder / "env").read_text().splitlines():
                 name, _, value = shlex.split(line)[1].partition("=")
                 if name != "PATH":
-                    patch.setenv(name, value)
+                    environment.setenv(name, value)
             yield folder, printed
     finally:
         subprocess.run([*GATE, "demo", "reset", "--dir", folder], check=True)
         assert not folder.exists()
+
+
+@pytest.fixture(scope="module")
+def example(demo):
+    return example_definitions(load_project(demo[0] / "project"))
 
 
 def weather_gaps():
@@ -65,6 +79,10 @@ def weather_gaps():
         for day, expected in hours.items()
         if landed[airport, day] != expected
     }
+
+
+def test_every_file_of_the_package_is_installed(installed):
+    assert files_of(CHECKOUT / "partition_gate_dagster").items() <= files_of(installed[1]).items()
 
 
 def test_dbt_is_green_while_the_gate_refuses_the_missing_tenant_until_it_delivers(demo):
@@ -87,7 +105,8 @@ def test_dbt_is_green_while_the_gate_refuses_the_missing_tenant_until_it_deliver
 
 def test_orders_wait_until_their_items_meet_the_control_total(demo):
     story = " ".join(demo[1].partition("3. Orders wait")[2].split())
-    beats = ["CONTROL_TOTAL_MISMATCH", "published_orders holds 0 rows", "items holds 3 rows", "orders holds 2 rows"]
+    beats = ["CONTROL_TOTAL_MISMATCH", "published_orders holds 0 rows", "items holds 3 rows"]
+    beats += ["published_orders has 2 green and 0 red", "orders holds 2 rows"]
     assert sorted(beats, key=story.index) == beats
 
 
@@ -109,40 +128,24 @@ def test_the_weather_year_has_exactly_its_52_gaps(demo):
     assert "airports/weather has 1,043 green and 52 red" in demo[1]
 
 
-class Site:
-    """Dagster's pages in one tab. It moves between them as their own links do, without loading the app again."""
-
-    def __init__(self, page, instance, lab):
-        self.page, self.instance, self.lab = page, instance, lab
-
-    def go(self, path):
-        move = "path => { history.pushState({}, '', path); dispatchEvent(new PopStateEvent('popstate', {state: {}})) }"
-        # An asset's page keeps its selection while it stays open.
-        self.page.evaluate(move, "/jobs")
-        self.page.get_by_role("link", name="repair_late_rows").wait_for()
-        self.page.evaluate(move, path)
-
-    def partition(self, asset, key):
-        self.go(f"/assets/{asset}?view=partitions&partition={key}")
-        self.page.get_by_role("button", name=re.compile(r"historical events \([1-9]")).wait_for()
-
-    def see(self, *texts):
-        for text in texts:
-            self.page.get_by_text(text).first.wait_for()
-        return self.page.locator("body").inner_text()
-
-    def ended(self, job):
-        """Wait for the daemon to launch a job, and for its run to end."""
-        runs = dg.RunsFilter(job_name=job, statuses=[dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE])
-        return eventually(lambda: self.instance.get_runs(runs), f"a run of {job}", 240)[0]
+def test_every_asset_job_and_launchpad_field_of_the_example_has_a_description(example):
+    for asset in example.resolve_asset_graph().asset_nodes:
+        assert not re.search(r"\A(dbt \w+ \w+$|\Z)|```sql\s*```", asset.description or "", re.MULTILINE), asset.key
+    for job in example.jobs:
+        assert job.description
+        for op in getattr(job, "nodes", ()):
+            assert all(field.description for field in op.definition.config_field.config_type.fields.values())
 
 
-def set_the_scene(lab, instance):
-    """Leave the daemon a waiver, an ended one, a dropped partition and a refusal outside the calendar to show."""
+def set_the_scene(lab, instance, definitions):
+    """Leave the daemon two waivers, a withdrawal, a dropped partition and a refusal outside the calendar to show."""
     with Database(read_profile(lab.directory)) as db:
         producer.send_batch(db, "revised", date(2026, 9, 24), forgetting="tenant_c")
         producer.send_batch(db, "too old", date(2026, 9, 1), forgetting="tenant_a")
-    definitions = build_definitions(lab.directory)
+    # With so many recent runs, the sensor starts another only for a batch that is whole.
+    judge = definitions.resolve_job_def("source_events_judge")
+    for _ in range(triggers.MOST_RUNS):
+        internals.finished_run(instance, judge.name, "Fills the throttle.", {**judge.tags, "user": "a test"})
     for feed, key in {"source_events": "2026-09-24|tenant_c", "weather": "2013-06-01|JFK"}.items():
         job = definitions.resolve_job_def(f"{feed}_gate")
         job.execute_in_process(QUIET, instance, key, raise_on_error=False, tags={"user": "a test"})
@@ -159,33 +162,34 @@ def set_the_scene(lab, instance):
         (*waive, "--batch", "2013-12-30", "--expires", "1h"),
         ("run", "--feed", "weather", *new_year, "--batch", "2013-12-30"),
         (*waive, "--revoke", 2),
+        ("withdraw", "--feed", "weather", "--batch", "2013-06-02", "--tenant", "LGA", *signed),
     ]:
         assert (done := lab.cli(*command)).exit_code == 0, done.stderr
-    lab.cli("run", "--feed", "weather", "--batch", "2013-12-30")
+    lab.cli("run", "--feed", "weather", "--batch", "2013-12-30", "--batch", "2013-06-02")
 
 
 @pytest.fixture(scope="class")
-def site(demo, tmp_path_factory):
+def site(demo, example, tmp_path_factory):
     folder, port, scratch = demo[0], free_port(), tmp_path_factory.mktemp("ui")
     address, lab = f"http://127.0.0.1:{port}", Lab(folder / "project")
+    weather = dg.AssetKey(["airports", "weather"])
 
     def is_up():
         with suppress(OSError):
             return urllib.request.urlopen(f"{address}/server_info").status == 200
 
     def is_recorded():
-        last = internals.last_results(instance, [dg.AssetCheckKey(dg.AssetKey(["airports", "weather"]), "rows")])[
-            "rows"
-        ]
-        return last.partition is None and instance.get_runs(dg.RunsFilter(job_name="weather_from_ledger"))
+        """The sensor records the oldest date last, which is the waived one, and then the summaries."""
+        last = internals.last_results(instance, [dg.AssetCheckKey(weather, name) for name in ("coverage", "rows")])
+        return sorted(result.description[:12] for result in last.values()) == ["Fails for 1 ", "Fails for 49"]
 
     with browser_page() as page, dg.DagsterInstance.get() as instance:
-        set_the_scene(lab, instance)
+        set_the_scene(lab, instance, example)
         with running(*GATE, "demo", "ui", "--dir", folder, "--port", port, log=scratch / "ui.log", cwd=scratch):
-            page.set_default_timeout(60_000)
-            eventually(is_up, "the webserver")
+            page.set_default_timeout(120_000)
+            eventually(is_up, "the webserver", PATIENCE_SECONDS)
             page.goto(address)
-            eventually(is_recorded, "the sensor's first tick", 240)
+            eventually(is_recorded, "the sensor's first tick", PATIENCE_SECONDS)
             yield Site(page, instance, lab)
 
 
@@ -197,7 +201,7 @@ class TestThePages:
         site.see("Fails for 49 of 1,095 partitions: ROW_COUNT_MISMATCH (46), MISSING_DELIVERY (3).")
         site.go("/assets/airports/weather")
         results = site.page.get_by_text("Latest check results").locator("..")
-        assert results.get_by_role("img", name="cancel").locator("..").inner_text() == "2"
+        assert results.get_by_role("img", name="cancel").locator("..").inner_text() == "3"
         assert "Raw SQL" not in site.see("Hourly weather at three New York airports")
 
     def test_a_red_partitions_own_reason_is_one_click_away(self, site):
@@ -214,14 +218,22 @@ class TestThePages:
         site.page.get_by_role("button", name="View all historical events").click()
         site.see("Waiver 2 by forecasting (the station was down) has ended")
 
+    def test_a_withdrawn_partition_says_who_took_it_back_and_a_published_one_gives_its_totals(self, site):
+        site.partition("published_weather", "2013-06-02|LGA")
+        site.see("failed, and did not materialize", "WITHDRAWN (by forecasting: the station was down)")
+        site.partition("published_order_items", "2026-09-22|south")
+        assert "did not materialize" not in site.see("amount_total 4.50 of 4.50")
+
     def test_a_refusal_outside_the_calendar_fails_the_sensors_run_and_says_why(self, site):
         run = site.ended("source_events_judge")
         assert run.is_failure
         site.go(f"/runs/{run.run_id}?logs=type:STEP_FAILURE")
         site.see("the feed's `calendar` is 2026-09-22 to", "tenant_a on 2026-09-01 (batch too old): MISSING_DELIVERY")
 
-    def test_a_dropped_partition_fails_no_check(self, site):
+    def test_a_batch_that_is_whole_under_a_new_revision_does_not_wait_and_what_it_dropped_fails_no_check(self, site):
         site.ended("source_events_judge")
+        site.partition("published_batch", "2026-09-24|tenant_a")
+        site.see("r2", "revised")
         site.go("/assets/landing/source_events?view=checks&checkDetail=coverage")
         assert "tenant_c" not in site.see("Fails for 1 of 11 partitions", "2026-09-23|tenant_b")
         site.partition("landing/source_events", "2026-09-24|tenant_c")
@@ -254,11 +266,57 @@ class TestThePages:
         site.go("/assets/landing/source_events?view=checks&checkDetail=coverage")
         site.see("Passes for 11 partitions.")
         mart = dg.AssetKey("daily_totals")
-        eventually(lambda: len(site.instance.get_materialized_partitions(mart)) == 11, "the mart", 240)
+        eventually(lambda: len(site.instance.get_materialized_partitions(mart)) == 11, "the mart", PATIENCE_SECONDS)
         assert lab.column("select sum(events) from daily_totals") == [len(lab.published())]
         for launched in site.instance.get_runs():
             if "weather" not in launched.job_name:
                 assert os.environ["PGPASSWORD"] not in str(site.instance.all_logs(launched.run_id))
+
+
+class TestLateRows:
+    """`demo late-rows` on the same server, and then the example that it leaves, in Dagster."""
+
+    def test_the_demo_loses_rows_under_a_green_dbt_then_diagnoses_and_repairs_them(self, demo):
+        lab = Lab(demo[0] / "project")
+        with patch.dict(os.environ):
+            done = lab.cli("demo", "late-rows", "--dir", demo[0])
+        assert done.exit_code == 0, done.stderr
+        assert done.stdout.count("dbt build: 3 success, 4 pass") == 2
+        assert "The loss fits an event-time watermark: 4,800 of 4,800" in done.stdout
+        assert re.search(r"unsafe +stg_shipment_events", done.stdout)
+        assert "dbt wrote 4,800 rows to stg_shipment_events" in done.stdout
+        [delivered] = lab.column(
+            "select count(distinct shipment_id) from freight.shipment_events where event_type = 'delivered'"
+        )
+        assert f"{delivered - 1200:,} before, {delivered:,} after" in done.stdout
+
+    def test_the_asset_check_warns_and_the_job_repairs(self, demo, example):
+        lab, staging = Lab(demo[0] / "project"), dg.AssetKey("stg_shipment_events")
+        lost = len(
+            lab.sql("delete from stg_shipment_events where event_timestamp::date = current_date - 3 returning 1")
+        )
+        # This spares dbt's own process a parse of the whole project.
+        shutil.copy(lab.directory / "target" / "partition_gate" / "partial_parse.msgpack", lab.directory / "target")
+        models = [asset for asset in example.assets if staging in getattr(asset, "keys", ())]
+        check = dg.AssetSelection.checks(dg.AssetCheckKey(staging, "holds_every_raw_event"))
+        checking = dg.Definitions(models, jobs=[dg.define_asset_job("check", check)], resources=example.resources)
+        (evaluation,) = checking.resolve_job_def("check").execute_in_process(QUIET).get_asset_check_evaluations()
+        assert (evaluation.passed, evaluation.severity) == (False, dg.AssetCheckSeverity.WARN)
+
+        def repair(**config):
+            run_config = {**QUIET, "ops": {"merge_missing_keys": {"config": config}}}
+            return example.resolve_job_def("repair_late_rows").execute_in_process(run_config, raise_on_error=False)
+
+        def facts(result):
+            (observed,) = result.asset_observations_for_node("merge_missing_keys")
+            return observed.metadata["missing_rows"].value, observed.metadata["rows_written"].value
+
+        assert not repair(models=["stg_shipments"]).success
+        assert facts(repair(dry_run=True)) == (lost, 0)
+        repaired = repair()
+        assert facts(repaired) == (0, lost)
+        rebuilt = [event.asset_key.path[-1] for event in repaired.get_asset_materialization_events()]
+        assert rebuilt == ["stg_shipment_events", "int_shipment_lifecycle", "fct_shipments"]
 
 
 def test_the_demo_stops_by_command_and_keeps_its_data(demo):

@@ -1,11 +1,13 @@
 """Installs the package as a stranger gets it: built from the sources, into an environment of its own."""
 
 import os
+import shutil
 import subprocess
-import sys
 import sysconfig
 import venv
 from pathlib import Path
+
+from tests.support.programs import program
 
 CHECKOUT = Path(__file__).parents[2]
 # The dependencies and the build backend are the test environment's own, so nothing is downloaded.
@@ -40,6 +42,23 @@ def install(requirement, folder):
     return folder / "bin" / "partition-gate", package
 
 
-def install_wheel(folder):
-    run(sys.executable, "-m", "pip", "wheel", *OFFLINE, CHECKOUT, cwd=folder)
-    return install(*folder.glob("*.whl"), folder / "environment")
+def install_from_git(folder):
+    """Commit the sources to a repository, and install from its URL. pip builds a wheel on the way."""
+    git, repository = program("git"), folder / "repository"
+    for name in ("partition_gate_dagster", "dbt_project"):
+        made = shutil.ignore_patterns("target", "__pycache__")
+        shutil.copytree(CHECKOUT / name, repository / name, symlinks=True, ignore=made)
+    for path in CHECKOUT.iterdir():
+        if path.is_file() and path.name != ".git":
+            shutil.copy(path, repository)
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false")
+    for arguments in (("init",), ("add", "."), (*identity, "commit", "--no-verify", "--message", "All")):
+        run(git, *arguments, cwd=repository)
+    installed = install(f"git+{repository.as_uri()}", folder / "environment")
+    shutil.rmtree(repository)
+    return installed
+
+
+def files_of(package):
+    files = (path for path in package.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(package): path.read_bytes() for path in files}
