@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 
 from partition_gate_dagster.alerts import send_alerts
+from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.gate.pending_batches import PendingBatches, pending_batches
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import connect
@@ -35,6 +36,8 @@ def completions_sensor(gated: GatedFeed, judge: dg.JobDefinition) -> dg.SensorDe
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        if ungated := _why_ungated(gated):
+            return dg.SkipReason(ungated)
         instance, project = context.instance, gated.project.for_triggers
         feed = project.feed(gated.name)
         with connect(project) as db:
@@ -57,43 +60,59 @@ def completions_sensor(gated: GatedFeed, judge: dg.JobDefinition) -> dg.SensorDe
 
 
 def schedules(gated: GatedFeed, jobs: Mapping[str, dg.JobDefinition]) -> list[dg.ScheduleDefinition]:
-    def when_idle(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        with connect(gated.project.for_triggers) as db:
-            run_id = run_in_flight(context.instance, db, gated.name, gated.tags)
-        return (
-            dg.SkipReason(f"Run {run_id} is at work on the feed.")
-            if run_id
-            else dg.RunRequest(run_config=_automatic([]))
+    def schedule(
+        name: str, cron: str, word: str, description: str, run_config: dict[str, object] | None = None
+    ) -> dg.ScheduleDefinition:
+        def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+            # Only the hourly run can give way: the next is soon.
+            reason = _why_ungated(gated) or (word == "judge" and _why_busy(context.instance, gated))
+            return dg.SkipReason(reason) if reason else dg.RunRequest(run_config=run_config)
+
+        return dg.ScheduleDefinition(
+            name=f"{gated.name}_{name}",
+            description=description,
+            job=jobs[word],
+            cron_schedule=cron,
+            execution_fn=request,
+            execution_timezone=gated.feed.settings.timezone,
+            default_status=dg.DefaultScheduleStatus.STOPPED if word == "prune" else dg.DefaultScheduleStatus.RUNNING,
         )
 
+    age = gated.prune_older_than
     return [
-        dg.ScheduleDefinition(
-            name=f"{gated.name}_open_batches",
-            description="Judges every open batch, which also finds rows that landed with no completion.",
-            job=jobs["judge"],
-            cron_schedule="7 * * * *",
-            execution_fn=when_idle,
-            execution_timezone=gated.feed.settings.timezone,
-            default_status=dg.DefaultScheduleStatus.RUNNING,
+        schedule(
+            "open_batches",
+            "7 * * * *",
+            "judge",
+            "Judges every open batch, which also finds rows that landed with no completion.",
+            _automatic([]),
         ),
-        dg.ScheduleDefinition(
-            name=f"{gated.name}_daily_sweep",
-            description="Finds late rows, corrections and deletions in published batches.",
-            job=jobs["sweep"],
-            cron_schedule="37 3 * * *",
-            execution_timezone=gated.feed.settings.timezone,
-            default_status=dg.DefaultScheduleStatus.RUNNING,
+        schedule(
+            "daily_sweep", "37 3 * * *", "sweep", "Finds late rows, corrections and deletions in published batches."
         ),
-        dg.ScheduleDefinition(
-            name=f"{gated.name}_weekly_prune",
-            description=f"Deletes the detail and evidence of runs older than {gated.prune_older_than}, unless needed.",
-            job=jobs["prune"],
-            cron_schedule="47 4 * * 0",
-            run_config={"ops": {"prune": {"config": {"older_than": gated.prune_older_than}}}},
-            execution_timezone=gated.feed.settings.timezone,
-            default_status=dg.DefaultScheduleStatus.STOPPED,
+        schedule(
+            "weekly_prune",
+            "47 4 * * 0",
+            "prune",
+            f"Deletes the detail and evidence of runs older than {age}, unless something rests on them.",
+            {"ops": {"prune": {"config": {"older_than": age}}}},
         ),
     ]
+
+
+def _why_ungated(gated: GatedFeed) -> str | None:
+    """Under `dagster dev` in a developer's own target, every run would fail with this."""
+    try:
+        gated.project.for_triggers.require_gated(gated.feed)
+    except UsageError as error:
+        return str(error)
+    return None
+
+
+def _why_busy(instance: dg.DagsterInstance, gated: GatedFeed) -> str | None:
+    with connect(gated.project.for_triggers) as db:
+        run_id = run_in_flight(instance, db, gated.name, gated.tags)
+    return run_id and f"Run {run_id} is at work on the feed."
 
 
 def _automatic(batch_ids: list[str]) -> dict[str, object]:

@@ -79,4 +79,4 @@ def test_every_feed_is_published_once_though_a_worker_is_killed_in_mid_run(lab, 
 
     for feed in FEEDS:
         assert lab.column(f"select record_id from published_{feed} order by 1") == lab.landed()
-    assert sorted(lab.column("select feed from publication")) == sorted(FEEDS)
+    assert sorted(lab.column("select feed from batch_publication")) == sorted(FEEDS)

@@ -9,7 +9,8 @@ import dagster as dg
 from partition_gate_dagster.orchestration import event_log, gated_feed, mirror, triggers
 from partition_gate_dagster.orchestration.instance_id import instance_id
 from partition_gate_dagster.orchestration.partitions import tenant_key
-from tests.support.dagster_lab import PUBLISHED, SOURCE, failure_of, key, wipe_storage
+from partition_gate_dagster.project.profile import read_profile
+from tests.support.dagster_lab import PUBLISHED, QUIET, SOURCE, failure_of, key, wipe_storage
 from tests.support.lab import BATCH, SIGNED, TENANTS
 
 ALL_GREEN = dict.fromkeys(TENANTS, "green")
@@ -148,9 +149,18 @@ def test_the_schedules_judge_a_feed_with_no_completions_and_sweep_it(graph):
 
     graph.lab.sql("update source_events set amount = -amount")
     sweep = graph.definitions.resolve_schedule_def("source_events_daily_sweep")
-    assert sweep.job.execute_in_process(instance=graph.instance).success
+    [request] = sweep.evaluate_tick(context).run_requests
+    assert sweep.job.execute_in_process(QUIET | request.run_config, graph.instance).success
     assert graph.lab.published("amount") == [-20, -10]
     assert [m.metadata["publication_id"].value for m in graph.materializations()] == [2, 1]
+
+
+def test_in_an_ungated_target_no_trigger_starts_a_run(graph):
+    graph.declare(ungated_targets=[read_profile(graph.lab.directory).target])
+    graph.lab.deliver()
+    context = dg.build_schedule_context(graph.instance)
+    ticks = [graph.tick(), *(schedule.evaluate_tick(context) for schedule in graph.definitions.schedules)]
+    assert ["ungated_targets" in tick.skip_message for tick in ticks] == [True] * 4
 
 
 def test_a_verdict_from_the_command_line_shows_in_a_tick_and_is_rebuilt_after_any_loss(graph):

@@ -31,11 +31,13 @@ select
         order by withdrawn.withdrawal_id desc
         limit 1
     ) end as withdrawal,
-    (part.census_run_id, part.batch_id, part.partition_key) in (
-        select gate_run_id, batch_id, partition_key from {{ ledger }}.excuse
-        where why = 'settled' and batch_id = any({{ batch_ids }}::text[])
-    ) as is_settled
+    excuse.why is not distinct from 'settled' as is_settled
 from {{ ledger }}.partition_status as part
+left join {{ ledger }}.excuse
+    on
+        part.census_run_id = excuse.gate_run_id
+        and part.batch_id = excuse.batch_id
+        and part.partition_key = excuse.partition_key
 left join (
     select distinct on (batch_id, tenant_id, business_date) *
     from {{ ledger }}.load_failure
