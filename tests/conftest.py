@@ -42,6 +42,24 @@ def _own_environment():
 
 
 @pytest.fixture(scope="session")
+def _dbt_remembers():
+    """dbt runs hundreds of times in one process here, so let it look for plugins and compile a template only once."""
+    from dbt_common.clients.jinja import MacroFuzzEnvironment
+    from dbt_common.tests import enable_test_caching
+
+    compile_anew, compiled = MacroFuzzEnvironment.compile, {}
+
+    def compile_once(environment, source):
+        if (key := (type(environment), source)) not in compiled:
+            compiled[key] = compile_anew(environment, source)
+        return compiled[key]
+
+    enable_test_caching()
+    MacroFuzzEnvironment.compile = compile_once
+    gc.freeze()
+
+
+@pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
     server = LocalPostgres(tmp_path_factory.mktemp("postgres") / "with spaces")
     server.start(durable=False)
@@ -51,7 +69,7 @@ def postgres(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def open_lab(postgres, tmp_path_factory):
+def open_lab(postgres, tmp_path_factory, _dbt_remembers):
     """Return a context manager that gives an empty lab, for fixtures that outlive one test."""
     directory = tmp_path_factory.mktemp("lab") / "my project"
     directory.mkdir()

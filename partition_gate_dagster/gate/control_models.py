@@ -8,7 +8,7 @@ from typing import Any
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.ledger.locks import advisory_lock
-from partition_gate_dagster.project.dbt import Invocation
+from partition_gate_dagster.project.dbt import Invocation, select_only
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.templates import Sql
@@ -28,7 +28,7 @@ def build_control_models(project: Project, feed: Feed, db: Database) -> None:
         _load_rosters(project, feed, db, models)
         if all(node.materialized == "view" for node in models) and _hold_their_code(project, feed, db, models):
             return
-        done = _invoke(project, feed, ["run", "--no-empty"], [node.name for node in models])
+        done = _invoke(project, feed, ["run", "--no-empty"], [node.unique_id for node in models])
     if not done.success:
         names = " and ".join(node.name for node in models)
         raise UsageError(f"dbt could not build {names}: {' '.join(done.failures())}")
@@ -39,10 +39,11 @@ def _load_rosters(project: Project, feed: Feed, db: Database, models: list[Node]
     nodes = project.graph.nodes
     parents = [nodes[name] for model in models for name in nodes[model.unique_id].depends_on.nodes if name in nodes]
     rosters = [node for node in parents if node.resource_type == "seed" and "partition_gate_roster" in node.tags]
-    if changed := [seed.name for seed in rosters if not _holds_its_file(project, db, seed)]:
-        done = _invoke(project, feed, ["seed"], changed)
+    if changed := [seed for seed in rosters if not _holds_its_file(project, db, seed)]:
+        done = _invoke(project, feed, ["seed"], [seed.unique_id for seed in changed])
         if not done.success:
-            raise UsageError(f"dbt could not load {' and '.join(changed)}: {' '.join(done.failures())}")
+            names = " and ".join(seed.name for seed in changed)
+            raise UsageError(f"dbt could not load {names}: {' '.join(done.failures())}")
 
 
 def _holds_its_file(project: Project, db: Database, seed: Any) -> bool:
@@ -56,8 +57,8 @@ def _holds_its_file(project: Project, db: Database, seed: Any) -> bool:
 
 
 def _hold_their_code(project: Project, feed: Feed, db: Database, views: list[Node]) -> bool:
-    command = ["compile", "--no-empty", "--no-populate-cache", "--indirect-selection=empty"]
-    compiled = _invoke(project, feed, command, [view.name for view in views])
+    command = ["compile", "--no-empty", "--no-populate-cache"]
+    compiled = _invoke(project, feed, command, [view.unique_id for view in views])
     code = {result.node.unique_id: result.node.compiled_code for result in compiled.results}
     if not all(code.get(view.unique_id) for view in views):
         return False
@@ -69,9 +70,8 @@ def _hold_their_code(project: Project, feed: Feed, db: Database, views: list[Nod
         return False
 
 
-def _invoke(project: Project, feed: Feed, command: list[str], names: list[str]) -> Invocation:
-    arguments = [*command, "--no-write-json", "--select", *names]
+def _invoke(project: Project, feed: Feed, command: list[str], unique_ids: list[str]) -> Invocation:
+    graph = project.take_graph()
+    arguments = [*command, "--no-write-json", *select_only(graph.nodes[unique_id] for unique_id in unique_ids)]
     with tempfile.TemporaryDirectory(prefix="partition-gate-") as target:
-        return project.dbt.invoke(
-            arguments, target_path=Path(target), graph=project.take_graph(), timezone=feed.settings.timezone
-        )
+        return project.dbt.invoke(arguments, target_path=Path(target), graph=graph, timezone=feed.settings.timezone)

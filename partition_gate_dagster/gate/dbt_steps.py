@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from partition_gate_dagster.evidence import layout
-from partition_gate_dagster.project.dbt import Invocation
+from partition_gate_dagster.project.dbt import Invocation, select_only
 from partition_gate_dagster.project.project import Project
 
 
@@ -16,7 +16,6 @@ class DbtSteps:
         self.graph = project.take_graph()
         # The id of the invocation that wrote each artifact.
         self.invocations: dict[str, str] = {}
-        self._steps = 0
 
     @property
     def hooks(self) -> list[Any]:
@@ -25,19 +24,16 @@ class DbtSteps:
 
     def invoke(self, command: list[str], nodes: Sequence[Any], artifact: str | None = None) -> Invocation:
         """Run a command on just these nodes. The project's hooks fire with the first, and not once a command."""
-        self._steps += 1
-        tag = f"partition_gate_step_{self._steps}"
-        for node in nodes:
-            node.tags = [*node.tags, tag]
         done = self._project.dbt.invoke(
             [
                 *command,
-                *("--select", f"tag:{tag}", "--vars", json.dumps({"partition_gate_run_id": self._gate_run_id})),
-                *("--indirect-selection=empty", "--no-populate-cache", "--no-fail-fast", "--no-defer"),
+                *select_only(nodes),
+                *("--vars", json.dumps({"partition_gate_run_id": self._gate_run_id})),
+                *("--no-populate-cache", "--no-fail-fast", "--no-defer"),
                 # dbt would also write out the whole project's graph, each time.
                 "--no-write-json",
             ],
-            target_path=self._bundle.parent / tag,
+            target_path=self._bundle.parent / "target",
             graph=self.graph,
             timezone=self._timezone,
         )

@@ -13,7 +13,7 @@ from partition_gate_dagster.late_rows.reconcile import Reconciliation, reconcile
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.locks import advisory_lock
 from partition_gate_dagster.project import dbt_package
-from partition_gate_dagster.project.dbt import DbtGraph
+from partition_gate_dagster.project.dbt import DbtGraph, select_only
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.text import counted
 
@@ -151,16 +151,13 @@ def _rebuild(
     project: Project, graph: DbtGraph, node: Any, downstream: list[Any], where: str | None, timezone: str
 ) -> int:
     """Run the model and its descendants in one dbt command, and return how many rows it wrote to the model."""
-    tag = "partition_gate_repair"
-    node.config.meta = {**node.config.meta, tag: where or "true"}
+    node.config.meta = {**node.config.meta, "partition_gate_repair": where or "true"}
     node.config.full_refresh = False
     # Repaired rows keep their old load times, so an incremental model further down would pass them over too.
     for model in downstream:
         model.config.full_refresh = model.config.full_refresh is not False
-    for model in (node, *downstream):
-        model.tags = [*model.tags, tag]
     with tempfile.TemporaryDirectory(prefix="partition-gate-") as target:
-        arguments = ["run", "--select", f"tag:{tag}", "--no-empty", "--no-write-json"]
+        arguments = ["run", *select_only([node, *downstream]), "--no-empty", "--no-write-json"]
         done = project.dbt.invoke(arguments, target_path=Path(target), graph=graph, timezone=timezone)
     merged = next((result for result in done.results if result.node.unique_id == node.unique_id), None)
     if merged is None or str(merged.status) != "success":

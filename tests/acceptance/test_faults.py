@@ -28,9 +28,11 @@ INSIDE = {
     "the census": "census",
     "the seal": "judgement",
     "the copy": "published_batch",
+    "the other table's copy": "published_items",
     "the commit": "partition_change",
 }
-STEPS = ["Selecting", "Counting", "Running dbt tests", "Sealing", "Publishing"]
+STEPS = ["Selecting", "Judging", "Counting", "Running dbt tests", "Sealing", "Publishing"]
+IN_ORDER = [*STEPS[:3], "the census", *STEPS[3:5], "the seal", "Publishing", "the copy", "the commit"]
 SHORT_LEASE = {"PARTITION_GATE_LEASE_SECONDS": "2"}
 
 
@@ -62,22 +64,22 @@ def sessions(lab, condition):
 
 
 @contextmanager
-def gate_held_at(lab, fork, moment, **options):
+def gate_held_at(lab, fork, moment, command=BOTH, **options):
     """Start a gate on both batches, and keep it at a step, or inside a transaction, until the block ends."""
     if moment in STEPS:
-        gate = fork(*BOTH, at={moment: freeze}, **options)
+        gate = fork(*command, at={moment: freeze}, **options)
         gate.wait_until_frozen()
         yield gate
         return
     lab.sql(
-        "create function linger() returns trigger language plpgsql as $$ begin"
+        "drop function if exists linger cascade; create function linger() returns trigger language plpgsql as $$ begin"
         " while exists (select from pg_locks where locktype = 'advisory' and (classid, objid) = (0, 7))"
         " loop perform pg_sleep(0.02); end loop; return null; end $$;"
         f"create trigger linger after insert on {INSIDE[moment]} execute function linger()"
     )
     with closing(lab.connect()) as holder:
         holder.cursor().execute("select pg_advisory_lock(7)")
-        gate = fork(*BOTH, **options)
+        gate = fork(*command, **options)
         eventually(lambda: sessions(lab, "wait_event = 'PgSleep'"), moment)
         yield gate
 
@@ -103,20 +105,33 @@ def assert_unknown(done, said):
     assert done.exit_code == 1
     assert said in done.stdout + done.stderr
     assert '"final_decision": "PUBLISH"' not in done.stdout
+    assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("moment", [*STEPS, *INSIDE])
-def test_a_killed_gate_changes_nothing(lab, fork, before, moment):
-    with gate_held_at(lab, fork, moment) as gate:
-        gate.kill()
-    assert_nothing_went_out_and_the_next_run_succeeds(lab, before)
-
-
-def test_a_batch_that_passed_but_never_went_out_is_still_open(lab, fork, before):
-    with gate_held_at(lab, fork, "Publishing") as gate:
-        gate.kill()
+def test_a_killed_gate_changes_nothing_and_leaves_its_batches_open(lab, fork, before):
+    for moment in IN_ORDER:
+        with gate_held_at(lab, fork, moment) as gate:
+            gate.kill()
+        assert lab.published(ROWS) == before, moment
+        assert_the_ledger_agrees(lab)
     assert set(lab.states("next").values()) == {"waiting"}
     assert set(lab.judge()) == {BATCH, "next"}
+    assert lab.published(ROWS) == lab.landed(ROWS)
+    assert_the_ledger_agrees(lab)
+    assert lab.column("select tablename from pg_tables where tablename like '_gate_census%'") == []
+
+
+def test_a_delivery_is_not_parted_by_a_kill_nor_deadlocked_by_a_race(lab, fork):
+    lab.deliver()
+    lab.add_items(delivery="sales")
+    counts = "select (select count(*) from published_batch), (select count(*) from published_items)"
+    commands = [("run", "--feed", feed, "--batch", BATCH, "--json") for feed in ("source_events", "items")]
+    for moment in ("Publishing", "the other table's copy"):
+        with gate_held_at(lab, fork, moment, commands[0]) as gate:
+            gate.kill()
+        assert lab.sql(counts) == [(0, 0)]
+    written = [batch["publication"]["rows_written"] for done in race(fork, *commands) for batch in done.json["batches"]]
+    assert (sorted(written), lab.sql(counts)) == ([0, 0, 6, 6], [(6, 6)])
 
 
 @pytest.mark.parametrize("moment", ["Publishing", "the census", "the copy"])
@@ -159,12 +174,17 @@ def test_postgresql_stopped_hard_during_a_publication_loses_nothing(lab, fork, b
     assert_nothing_went_out_and_the_next_run_succeeds(lab, before)
 
 
-@pytest.mark.parametrize("moment", ["the census", "the seal", "the copy"])
-def test_a_dropped_connection_gives_unknown(lab, fork, before, moment):
-    with gate_held_at(lab, fork, moment) as gate:
-        [busy] = sessions(lab, "wait_event = 'PgSleep'")
-        lab.sql("select pg_terminate_backend(%s, 5000)", busy)
-    assert_unknown(gate.wait(), "connection")
+def test_a_dropped_connection_gives_unknown(lab, fork, before):
+    for moment in ("the census", "the seal", "the copy"):
+        with gate_held_at(lab, fork, moment) as gate:
+            [busy] = sessions(lab, "wait_event = 'PgSleep'")
+            lab.sql("select pg_terminate_backend(%s, 5000)", busy)
+        assert_unknown(gate.wait(), "connection")
+    with gate_held_at(lab, fork, "Publishing") as gate:
+        [pin] = sessions(lab, "backend_xmin is not null and query like '%%pg_advisory_unlock(hashtext%%'")
+        lab.sql("select pg_terminate_backend(%s, 5000)", pin)
+        gate.signal(signal.SIGCONT)
+    assert_unknown(gate.wait(), "snapshot")
     assert_nothing_went_out_and_the_next_run_succeeds(lab, before)
 
 
@@ -179,13 +199,17 @@ def fill_every_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64))
 
 
-@pytest.mark.parametrize(("fill", "said"), [(fill_the_store, "No space left"), (fill_every_disk, "scratch folder")])
-def test_nothing_goes_out_when_there_is_no_room_for_its_evidence(lab, fork, before, fill, said):
-    assert_unknown(fork(*BOTH, at={"Sealing": fill}).wait(), said)
-    assert_nothing_went_out_and_the_next_run_succeeds(lab, before)
+def use_up_the_memory():
+    def no_memory(*_):
+        raise MemoryError
+
+    os.fsync = no_memory
 
 
-def test_nothing_goes_out_when_the_evidence_store_is_unwritable(lab, fork, before):
+def test_nothing_goes_out_when_there_is_no_room_for_its_evidence(lab, fork, before):
+    faults = {fill_the_store: "No space left", fill_every_disk: "scratch folder", use_up_the_memory: "out of memory"}
+    for fault, said in faults.items():
+        assert_unknown(fork(*BOTH, at={"Sealing": fault}).wait(), said)
     store = lab.directory / "evidence"
     store.rename(lab.directory / "moved")
     store.touch()
@@ -194,19 +218,23 @@ def test_nothing_goes_out_when_the_evidence_store_is_unwritable(lab, fork, befor
     assert_nothing_went_out_and_the_next_run_succeeds(lab, before)
 
 
-def race(fork, *batches):
-    """Let a gate for each batch loose at one moment, and return their reports."""
-    gates = [fork("run", "--batch", batch, "--json", at={"Reading": freeze}) for batch in batches]
+def race(fork, *commands):
+    """Let the commands loose at one moment, and return how each ended."""
+    gates = [fork(*command, at={"Reading": freeze}) for command in commands]
     for gate in gates:
         gate.wait_until_frozen()
     for gate in gates:
         gate.signal(signal.SIGCONT)
-    return [gate.wait().json["batches"][0] for gate in gates]
+    return [gate.wait() for gate in gates]
+
+
+def race_on(fork, *batches):
+    return [done.json["batches"][0] for done in race(fork, *(("run", "--batch", one, "--json") for one in batches))]
 
 
 def test_gates_that_race_on_first_use_publish_a_batch_once(lab, fork):
     lab.deliver()
-    reports = race(fork, BATCH, BATCH, BATCH)
+    reports = race_on(fork, BATCH, BATCH, BATCH)
     assert [report["final_decision"] for report in reports] == ["PUBLISH"] * 3
     assert sorted(report["publication"]["rows_written"] for report in reports) == [0, 0, 6]
     assert lab.published() == lab.landed()
@@ -220,7 +248,7 @@ def test_of_two_racing_restatements_one_stands(lab, fork, overlap, decisions):
     lab.declare(overlap=overlap)
     lab.deliver("older")
     lab.deliver("newer")
-    older, newer = race(fork, "older", "newer")
+    older, newer = race_on(fork, "older", "newer")
     assert sorted([older["final_decision"], newer["final_decision"]]) == decisions
     standing = "newer" if newer["final_decision"] == "PUBLISH" else "older"
     assert lab.published() == lab.landed(where=f"batch_id = '{standing}'")
@@ -233,6 +261,20 @@ def test_a_second_gate_says_that_it_waits_its_turn(lab, fork, before):
         second.wait_until_frozen()
         second.signal(signal.SIGCONT)
     assert [gate.wait().json["batches"][0]["publication"]["rows_written"] for gate in (first, second)] == [6, 0]
+
+
+def test_of_two_recoveries_at_once_one_calls_the_loader(lab, fork):
+    lab.declare(loader="tests.support.loaders:append")
+    lab.deliver(but=["tenant_c"])
+    lab.judge()
+    first = fork("recover", at={"Loading": freeze})
+    first.wait_until_frozen()
+    second = fork("recover", at={"Waiting for another recovery": freeze})
+    second.wait_until_frozen()
+    for gate in (first, second):
+        gate.signal(signal.SIGCONT)
+    assert ([first.wait().exit_code, second.wait().exit_code], len(lab.landed())) == ([0, 0], 6)
+    assert lab.published() == lab.landed()
 
 
 SHORT = "select * from source_events where record_id <> 'next/tenant_a/1'"
@@ -248,26 +290,34 @@ LOADS = {
 }
 
 
-@pytest.mark.parametrize("moment", ["the census", "the copy"])
-@pytest.mark.parametrize("load", LOADS)
-def test_a_loader_is_never_aborted_and_only_judged_rows_go_out(lab, fork, before, load, moment):
+@pytest.mark.parametrize(("load", "moment"), [*((load, "Counting") for load in LOADS), ("truncates", "the copy")])
+def test_a_loader_is_never_aborted_and_only_the_pinned_rows_go_out(lab, fork, before, load, moment):
     judged = lab.landed(ROWS)
     with ThreadPoolExecutor() as pool:
         with gate_held_at(lab, fork, moment) as gate:
             loading = pool.submit(lab.sql, LOADS[load])
             eventually(lambda: loading.done() or sessions(lab, "wait_event_type = 'Lock'"), "the loader")
+            gate.signal(signal.SIGCONT)
         loading.result()
-    done = gate.wait()
-    if moment == "the copy":
-        assert (done.exit_code, lab.published(ROWS)) == (0, judged)
-    else:
-        assert (done.exit_code, lab.published(ROWS)) == (20, lab.landed(ROWS, "batch_id <> 'next'"))
+    assert (gate.wait().exit_code, lab.published(ROWS)) == (0, judged)
     assert_the_ledger_agrees(lab)
 
 
-@pytest.mark.parametrize("step", ["Counting", "Publishing"])
-def test_the_gate_gives_way_to_a_loader_that_locks_in_the_other_order(lab, fork, before, step):
-    with gate_held_at(lab, fork, step) as gate, closing(lab.connect(autocommit=False)) as loader:
+def test_the_gate_waits_for_a_materialized_view_that_is_being_refreshed(lab, fork):
+    lab.deliver(but=["tenant_c"])
+    lab.sql("alter table source_events rename to raw; create materialized view source_events as table raw")
+    lab.sql("insert into raw select 'c' || amount, 'tenant_c', business_date, batch_id, 1, now() from raw limit 2")
+    with closing(lab.connect(autocommit=False)) as loader:
+        loader.cursor().execute("refresh materialized view source_events")
+        gate = fork("run")
+        eventually(lambda: sessions(lab, "wait_event_type = 'Lock'"), "the gate to wait")
+        time.sleep(1.1)
+        loader.commit()
+    assert (gate.wait().exit_code, len(lab.published())) == (0, 6)
+
+
+def test_the_gate_gives_way_to_a_loader_that_locks_in_the_other_order(lab, fork, before):
+    with gate_held_at(lab, fork, "Judging") as gate, closing(lab.connect(autocommit=False)) as loader:
         loader.cursor().execute("lock table delivery_completion")
         gate.signal(signal.SIGCONT)
         eventually(lambda: sessions(lab, "wait_event_type = 'Lock'"), "the gate to wait")

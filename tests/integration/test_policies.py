@@ -246,10 +246,12 @@ def test_a_model_maps_a_manifest_with_other_names_and_follows_its_code(lab):
     lab.sql("alter table expected_partitions rename expected_row_count to lines")
     model = "select *, {} as expected_row_count from {{{{ source('landing', 'expected_partitions') }}}}"
     lab.write("models/mapped.sql", model.format("lines * 2"))
+    lab.write("models/mapped/in_a_folder_of_that_name.sql", "select 1 as one")
     lab.declare(manifest="mapped")
     assert (A, "ROW_COUNT_MISMATCH") in reasons(lab.run(BATCH, "--audit-only"))
     lab.write("models/mapped.sql", model.format("lines"))
     assert lab.run()["final_decision"] == "PUBLISH"
+    assert lab.column("select to_regclass('in_a_folder_of_that_name')") == [None]
 
 
 def test_a_control_view_that_was_built_from_other_code_is_rebuilt_and_an_unchanged_one_is_left_alone(lab):

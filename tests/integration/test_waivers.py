@@ -89,6 +89,7 @@ def test_what_cannot_be_waived_is_refused_with_the_reason(lab):
     for done, message in (
         (waive(lab, "--tenant", "tenant_a"), "POSITIVE_COUNT_MARKED_EMPTY is a manifest finding"),
         (waive(lab, "--tenant", "tenant_c", "--tenant", "tenant_x"), "no finding to waive for tenant tenant_x"),
+        (waive(lab, "--batch", "2026-09-22"), "2026-09-22"),
         (waive(lab, expires="2001-01-01"), "is in the past"),
         (waive(lab, expires="9999-12-31T23:59:59-05:00"), "over 100 years away"),
         (waive(lab, expires="soon"), "neither a duration"),
@@ -96,4 +97,4 @@ def test_what_cannot_be_waived_is_refused_with_the_reason(lab):
         (lab.cli("waive", "--revoke", 9, *SIGNED), "has no waiver 9"),
     ):
         assert (done.exit_code, message in done.stderr) == (2, True), done.stderr
-    assert lab.sql("table waiver") == []
+    assert (lab.sql("table waiver"), lab.sql("table judgement")) == ([], [])

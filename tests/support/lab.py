@@ -92,6 +92,11 @@ class Lab:
         self.write("models/sources.yml", yaml.safe_dump({"version": 2, "sources": [source]}))
         init_project(self.directory, upgrade=True)
 
+    def add_items(self, where="true", **settings):
+        """Declare a second feed beside the first, on the same manifest, with those of its rows that meet `where`."""
+        self.sql(f"create table items as select * from source_events where {where}")
+        self.declare(feed_table(**settings), feed_table("items", **settings, publish_as="published_items"))
+
     def expect(self, batch=BATCH, tenants=TENANTS, day=DAY, revision="r1", due_in="1 hour"):
         """Write a manifest: {tenant: row count}."""
         self.sql(

@@ -1,0 +1,68 @@
+"""A published table or a ledger comes back from an older backup, or the whole database moves."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.backups import back_up, restore
+from tests.support.lab import BATCH, SIGNED
+
+
+@pytest.fixture
+def published(lab):
+    """Back up one published batch, then restate one of its partitions, and publish another batch."""
+    lab.declare(overlap="replace")
+    lab.deliver()
+    lab.run()
+    back_up(lab)
+    lab.deliver("fix", {"tenant_a": 1})
+    lab.deliver("next", day="2026-09-23")
+    lab.judge()
+    return lab.published()
+
+
+@pytest.mark.parametrize("what", ["table", "ledger"])
+def test_a_run_notices_a_restore_says_so_and_mends_it(lab, published, what):
+    before = dict(lab.sql("select record_id, _publication_id from published_batch"))
+    restore(lab, what)
+    if what == "ledger":
+        lab.sql("select setval(oid, 1) from pg_class where relkind = 'S' and relname like 'publication%'")
+    lab.deliver("after", {"tenant_a": 1}, "2026-09-24")
+    done = lab.cli("run", "--json")
+    assert (done.exit_code, lab.published()) == (0, sorted([*published, "after/tenant_a/1"]))
+    assert "out of step with the ledger" in done.json["notices"][0]
+    assert set(lab.column("select state from published_batch_status")) == {"published", "superseded"}
+    for record, publication in lab.sql("select record_id, _publication_id from published_batch"):
+        assert publication == before.get(record) or publication > max(before.values())
+    assert lab.cli("sweep", "--json").json["notices"] == []
+
+
+def test_rows_that_were_erased_or_withdrawn_do_not_come_back_with_a_restored_table(lab):
+    lab.deliver()
+    lab.run()
+    back_up(lab)
+    lab.cli("erase", "--tenant", "tenant_a", *SIGNED)
+    lab.cli("withdraw", "--batch", BATCH, "--tenant", "tenant_b", *SIGNED)
+    restore(lab, "table")
+    assert "4 rows that had been taken out" in lab.cli("run", "--json").json["notices"][0]
+    assert (set(lab.published("tenant_id")), lab.states()["tenant_b"]) == ({"tenant_c"}, "withdrawn")
+
+
+def test_after_a_dump_into_a_database_of_another_name_all_is_as_it_was(lab, postgres, monkeypatch):
+    lab.sql("create type landing.kind as enum ('sale'); alter table source_events add kind landing.kind default 'sale'")
+    lab.deliver()
+    evidence = lab.directory / lab.run()["evidence"]
+    binaries = Path(*lab.column("select setting from pg_config where name = 'BINDIR'"))
+    dump = subprocess.check_output([binaries / "pg_dump"])
+    postgres.create_database("moved")
+    try:
+        with monkeypatch.context() as patch:
+            patch.setenv("PGDATABASE", "moved")
+            subprocess.run([binaries / "psql", "-qXv", "ON_ERROR_STOP=1"], input=dump, check=True)
+            assert len(lab.sql("table published_batch_current")) == 6
+            assert lab.cli("verify", evidence, "--against-ledger").exit_code == 0
+            swept = lab.cli("sweep", "--json").json
+            assert (swept["batches"], swept["notices"]) == ([], [])
+    finally:
+        lab.sql("drop database moved (force)")
