@@ -181,7 +181,7 @@ def test_a_dropped_connection_gives_unknown(lab, fork, before):
             lab.sql("select pg_terminate_backend(%s, 5000)", busy)
         assert_unknown(gate.wait(), "connection")
     with gate_held_at(lab, fork, "Publishing") as gate:
-        [pin] = sessions(lab, "backend_xmin is not null and query like '%%pg_advisory_unlock(hashtext%%'")
+        [pin] = sessions(lab, "pid <> pg_backend_pid() and query like '%pg_advisory_lock(%pg_advisory_unlock(%'")
         lab.sql("select pg_terminate_backend(%s, 5000)", pin)
         gate.signal(signal.SIGCONT)
     assert_unknown(gate.wait(), "snapshot")
@@ -200,10 +200,8 @@ def fill_every_disk():
 
 
 def use_up_the_memory():
-    def no_memory(*_):
-        raise MemoryError
-
-    os.fsync = no_memory
+    resource.setrlimit(resource.RLIMIT_AS, (2**40, 2**40))
+    bytearray(2**41)
 
 
 def test_nothing_goes_out_when_there_is_no_room_for_its_evidence(lab, fork, before):

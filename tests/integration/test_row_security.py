@@ -13,7 +13,8 @@ def roles(lab):
     """`limited` may run the gate, and is no superuser; nor is `reader`."""
     lab.sql(
         "create role limited login password 'least'; create role reader; grant create on database lab to limited;"
-        "grant usage on schema landing to limited, reader; grant select on all tables in schema landing to limited, reader"
+        "grant usage on schema landing to limited, reader;"
+        "grant select on all tables in schema landing to limited, reader"
     )
     yield
     lab.sql("drop owned by limited, reader cascade; drop role limited, reader")
