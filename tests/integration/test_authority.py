@@ -100,8 +100,8 @@ def test_a_run_that_differs_from_the_baseline_is_unknown_until_the_approved_code
 
     lab.declare(on_stale="publish")
     lab.write("dbt_project.yml", project_file + "vars: {cap: 500}")
-    rules = lab.directory / "vendor/partition_gate/macros/rules/completeness.sql"
-    rules.write_text(rules.read_text().replace("owes_rows and observed_row_count = 0", "false"))
+    census = lab.directory / "vendor/partition_gate/macros/census/census.sql"
+    census.write_text(census.read_text().replace("count(*)", "2"))
     with monkeypatch.context() as patch:
         patch.setattr(baseline, "versions", lambda real=baseline.versions: real() | {"dbt-core": "1.0.0"})
         done = lab.cli("run", "--json")
@@ -116,7 +116,7 @@ def test_a_run_that_differs_from_the_baseline_is_unknown_until_the_approved_code
         'version of dbt-core is "1.0.0"',
         "setting vars.cap is 500, not 100",
         'setting on_stale is "publish", not "hold"',
-        "rule file macros/rules/completeness.sql has changed",
+        "rule file macros/census/census.sql has changed",
         "test source_not_null_landing_source_events_amount is gone or disabled",
     ):
         assert difference in batch["problems"][0]
@@ -131,7 +131,7 @@ def test_a_run_that_differs_from_the_baseline_is_unknown_until_the_approved_code
 def test_not_even_the_ledgers_owner_can_rewrite_its_history(lab):
     connect(Project(lab.directory)).close()
     tables = lab.column("select tablename from pg_tables where schemaname = 'analytics_partition_gate'")
-    history = set(tables) - {"feed", "published_partition", "view_grant"}
+    history = set(tables) - {"feed", "published_partition", "view_grant", "dagster_day", "dagster_step"}
     assert {"judgement", "seal", "waiver", "revision_authorization", "publication"} <= history
     for table in history:
         [column] = lab.column("select attname from pg_attribute where attrelid = %s::regclass and attnum = 1", table)

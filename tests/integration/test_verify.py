@@ -20,7 +20,9 @@ from tests.support.lab import SIGNED, feed_table
 def bundles(open_lab, tmp_path_factory):
     """A refusal; and a later run in which the same batch passes on a waiver, beside a whole one."""
     with open_lab() as lab:
-        lab.declare(feed_table(table={"columns": [{"name": "amount", "data_tests": ["not_null"]}]}))
+        lab.sql("alter table expected_partitions add total int generated always as (15 * expected_row_count) stored")
+        tested = {"columns": [{"name": "amount", "data_tests": ["not_null"]}]}
+        lab.declare(feed_table(table=tested, totals={"total": "amount"}))
         lab.deliver(but=["tenant_c"])
         refused = lab.run()["evidence"]
         lab.cli("waive", "--batch", "2026-09-23", *SIGNED, "--expires", "1h")
@@ -47,7 +49,9 @@ def forge(folder, **changes):
     run = json.loads((folder / layout.RUN).read_text()) | changes
     for name in (layout.RUN, layout.RECEIPTS, layout.SUMS):
         (folder / name).unlink()
-    bundle.complete(folder, RunRecord(**run | {"artifacts": bundle.digests(folder)}))
+    record = RunRecord(**run | {"artifacts": bundle.digests(folder)})
+    (folder / layout.RUN).write_bytes(b"".join(bundle.document(record)))
+    bundle.complete(folder, bundle.receipts_from(folder, record))
 
 
 def edit(path, change):
@@ -136,11 +140,28 @@ def test_a_gap_cannot_be_edited_out_of_the_findings_or_the_census(bundles):
         assert "not of its manifest's partitions" in verify(str(folder)).damage[0]
 
 
+def test_a_control_total_is_checked_again(bundles):
+    with copy_of(bundles[1]) as folder:
+        census = list(bundle.lines(folder, layout.CENSUS))
+        next(line for line in census if line["observed_row_count"])["observed_totals"]["total"] = "30.01"
+        (folder / layout.CENSUS).write_text("".join(f"{json.dumps(line)}\n" for line in census))
+        forge(folder)
+        assert "shows a gap" in verify(str(folder)).damage[0]
+
+
+def test_large_files_are_compressed_and_still_verify(lab, monkeypatch):
+    monkeypatch.setattr(layout, "MOST_PLAIN_BYTES", 500)
+    lab.deliver(but=["tenant_c"])
+    folder = Path(lab.run()["evidence"])
+    assert {f"{layout.CENSUS}.gz", f"{layout.RECEIPTS}.gz"} <= bundle.digests(folder).keys()
+    assert lab.cli("verify", folder, "--against-ledger").exit_code == 20
+
+
 def test_a_later_format_a_link_and_a_folder_that_is_no_bundle_are_named(bundles, tmp_path):
     assert "SHA256SUMS is missing" in verify(str(tmp_path)).damage[0]
     with copy_of(bundles[1]) as folder:
-        forge(folder, format_version=2)
-        assert "format version is 2" in verify(str(folder)).damage[0]
+        forge(folder, format_version=3)
+        assert "format version is 3" in verify(str(folder)).damage[0]
         (folder / "elsewhere").symlink_to(tmp_path)
         assert "not an ordinary file" in verify(str(folder)).damage[0]
 
