@@ -5,7 +5,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DEMO := $(BIN)/partition-gate demo
 
-.PHONY: demo ui stop reset test lint bench
+.PHONY: demo ui stop reset test test-fast lint bench
 
 ## Gate a missing tenant and a year of real data through Dagster, on a local PostgreSQL.
 demo: $(INSTALLED)
@@ -21,6 +21,10 @@ stop reset: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+## The logic that needs no database.
+test-fast: $(INSTALLED)
+	$(BIN)/pytest tests/unit
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -3,6 +3,6 @@
 import subprocess
 import sys
 
-for name in ("gate", "phases", "weather", "many_tenants", "late_rows", "manifests", "views"):
+for name in ("gate", "phases", "findings", "weather", "year", "many_tenants", "late_rows", "manifests", "views"):
     print(f"\n{name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -28,7 +28,7 @@ def compare(work: str, ours: Timing, theirs: Timing, most: float) -> None:
 
 def publish(scratch: Path) -> None:
     memory = {}
-    for count, most in ((1, 3), (10, 1.5)):
+    for count, most in ((1, 2.5), (10, 1.3)):
         work = millions(scratch, count)
         contenders = {"gate": partial(work.first_run, *FIRST), "naive SQL": partial(baselines.naive_sql, work)}
         took = side_by_side(contenders, rounds=5 if count == 1 else 3)

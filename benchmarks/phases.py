@@ -18,9 +18,8 @@ STEPS = {
     "run": "`dbt run`: the census",
     "test": "`dbt test`",
     "source": "`dbt source freshness`",
-    "warehouses/postgres/drop_changed_batches": "fingerprint the rows again",
-    "warehouses/postgres/copy_rows": "copy them",
-    "warehouses/postgres/index_dates": "index the published table",
+    "warehouses/postgres/copy_rows": "copy the rows",
+    "create index on {{ table }} (_gate_business_date)": "index the published table",
 }
 REST = "start, ledger and evidence"
 NAIVE = ("naive SQL: counts", None, "naive SQL: duplicate keys", "naive SQL: copy")
