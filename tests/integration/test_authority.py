@@ -74,6 +74,7 @@ def test_the_latest_revision_counts_by_itself_but_neither_a_tie_nor_a_step_back_
     lab.sql("delete from expected_partitions where manifest_revision = 'r2'")
     assert (None, "MANIFEST_REVISION_MISMATCH") in reasons(lab.run())
     revise(lab, "r3")
+    revise(lab, "r4")
     lab.sql("update expected_partitions set manifest_created_at = now()")
     assert (None, "MULTIPLE_MANIFEST_REVISIONS") in reasons(lab.run())
 
