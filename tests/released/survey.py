@@ -129,7 +129,7 @@ def _documents(lab):
     with webhooks() as inbox, patch.dict(os.environ, PARTITION_GATE_ALERTS=f"http://{inbox.address}/"):
         for name, arguments in commands.items():
             if name == "audit-incrementals":
-                lab.write("models/copy.sql", "{{ config(materialized='incremental') }} select 1 as one")
+                lab.write("models/copy.sql", "{{ config(materialized='incremental', unique_key='n') }} select 1 as n")
             done = lab.cli(*name.split(), *arguments, "--json")
             yield f"json {name} exits {done.exit_code}"
             yield from _fields(done.json, f"json {name} ")
