@@ -95,6 +95,9 @@ def _print_roster(done: "Scaffolding", roster: "Roster", place: Place) -> None:
     say(f"{done.layout.name_of(roster.seed)} lists {counted(roster.active, 'tenant')}{gone}.")
     say("Check it and keep it: it comes from the landed rows, so it lacks any tenant that has never delivered.")
     say(f"From {roster.first_date} on, each owes at least one row a day.")
+    if roster.silent_days:
+        days = counted(roster.silent_days, "day")
+        say(f"Nothing has landed for the {days} since. If no rows are owed for that time, set the model's `last_date`.")
     if roster.has_history:
         until = str(roster.first_date - timedelta(days=1))
         adopt = place.command("adopt", "--to", until, "--by", "NAME", "--reason", "TEXT")

@@ -26,6 +26,8 @@ class Roster:
     # The first date that is owed, which is the newest that has rows.
     first_date: date
     has_history: bool
+    # Finished days since then, on which nothing has landed.
+    silent_days: int
 
 
 def draft_roster(db: Database, layout: Layout, feed: str, relation: Sql, tenant: Sql, business_date: Sql) -> Roster:
@@ -59,4 +61,5 @@ def draft_roster(db: Database, layout: Layout, feed: str, relation: Sql, tenant:
         ),
     }
     has_history = any(row["first_date"] < newest for row in tenants)
-    return Roster(files, seed, len(tenants) - len(gone), len(gone), newest, has_history)
+    silent_days = max((tenants[0]["today"] - newest).days - 1, 0)
+    return Roster(files, seed, len(tenants) - len(gone), len(gone), newest, has_history, silent_days)

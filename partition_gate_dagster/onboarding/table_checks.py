@@ -60,7 +60,8 @@ def check_key(feed: Feed) -> Iterator[Check]:
 def absent_control(feed: Feed, absent: list[Node]) -> Check:
     node = next((node for node in absent if not node.materialized), absent[0])
     if node.materialized:
-        return Check("columns", "warn", f"{node.label} is not built yet.", f"Run `dbt build --select +{node.name}`.")
+        fix = f"The first gate run builds it. To check it now, run `dbt build --select +{node.name}` in this target."
+        return Check("columns", "warn", f"{node.label} is not built yet.", fix)
     fix = f"Run `partition-gate init --create-control-tables`, or correct its name in {feed.file}."
     return Check("columns", "fail", f"{node.label} does not exist.", fix)
 
@@ -87,7 +88,7 @@ def _types(db: Database, feed: Feed, landing: Landing, controls: Controls) -> Ch
 
 
 def optional_columns(feed: Feed, controls: Controls) -> Iterator[Check]:
-    if feed.completions is None:
+    if feed.completions is None and feed.settings.counts == "exact":
         fix = "If a partition can be empty, have the producer record completions."
         yield Check("optional columns", "warn", "With `completions: null`, a count of 0 can never pass.", fix)
     for role, node, table in (
@@ -95,12 +96,20 @@ def optional_columns(feed: Feed, controls: Controls) -> Iterator[Check]:
         ("completions", feed.completions, controls.completions),
     ):
         for name, (type_name, effect) in _OPTIONAL[role].items():
-            # A model's revisions are not the producer's, and it computes its lines anew on each read.
-            if node is None or name in table.columns or (feed.manifest.materialized and name == "manifest_revision"):
+            if node is None or name in table.columns or not _matters(feed, name):
                 continue
             fix = f"alter table {node.label} add column {name} {type_name}; and have the producer fill it."
             detail = f"{node.label} has no {name}, so {effect}."
             yield Check("optional columns", "warn", detail, f"Select it in {node.name}." if node.materialized else fix)
+
+
+def _matters(feed: Feed, column: str) -> bool:
+    """A model, such as a roster's, computes its lines anew on each read, so they are not the producer's word."""
+    if not feed.manifest.materialized:
+        return True
+    if column == "manifest_created_at":
+        return feed.settings.overlap == "replace" or feed.settings.revisions == "latest"
+    return column not in ("manifest_revision", "allow_empty")
 
 
 def _load_time(db: Database, feed: Feed, landing: Landing) -> Check:
@@ -137,7 +146,10 @@ def _batch_index(db: Database, feed: Feed, landing: Landing) -> Check:
     if batch.column and kind != "v":
         fix = f"create index{' concurrently' * (kind != 'p')} on {feed.landing.label} ({identifier(batch.column)});"
     else:
-        fix = "Store the batch, or with `batch: null` the business date, in an indexed column, and name that column."
+        fix = (
+            "Index what gives the batch, or with `batch: null` the business date. "
+            "If that expression cannot be indexed, store it in an indexed column and name that column."
+        )
     return Check("batch index", "warn", f"Judging one batch reads all of {feed.landing.label}.", fix)
 
 

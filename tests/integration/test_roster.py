@@ -1,10 +1,11 @@
 """A manifest made from a roster and a calendar, for a producer that sends no counts."""
 
+import shutil
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from tests.support.lab import Lab, feed_table, reasons
+from tests.support.lab import feed_table, reasons
 
 COUNTED = {"batch": None, "manifest": "owed", "revisions": "latest", "require_completion": "all"}
 HOURLY = {"counts": "at_least", "overlap": "append", "timezone": "Europe/Berlin"}
@@ -167,17 +168,20 @@ def test_a_tenant_with_no_completion_is_missing_until_it_declares_its_count(lab)
     assert lab.published() == lab.landed()
 
 
-def test_a_drafted_roster_gives_a_verdict_and_follows_its_file(lab, tmp_path):
+def test_a_drafted_roster_gives_a_verdict_and_follows_its_file(lab):
     lab.sql(
         "create table sales (store_id text, sold_on date, loaded_at timestamptz default now());"
         "insert into sales values ('007', '2026-09-22'), ('o''hare, \"2\"', '2026-09-22'), ('closed', '2026-01-05')"
     )
-    project = Lab(tmp_path)
-    assert "run --batch 2026-09-22" in project.cli("init", "--table", "sales", "--roster").stdout
-    seed = tmp_path / "seeds/sales_roster.csv"
+    shutil.rmtree(lab.directory / "models")
+    said = lab.cli("init", "--table", "sales", "--roster").stdout
+    assert "run --batch 2026-09-22" in said
+    assert "Nothing has landed for the" in said
+    seed = lab.directory / "seeds/sales_roster.csv"
     assert seed.read_text().splitlines()[1:3] == ["007,2026-09-22,,1", "closed,2026-01-05,2026-01-05,1"]
-    assert project.run("2026-09-22")["final_decision"] == "PUBLISH"
-    assert "the roster's calendar" in project.cli("doctor").stdout
+    assert lab.run("2026-09-22")["final_decision"] == "PUBLISH"
+    warned = {check["name"] for check in lab.cli("doctor", "--json").json["checks"] if check["status"] != "ok"}
+    assert warned == {"key", "batch index"}
 
     seed.write_text(seed.read_text() + "new,,,1\n")
-    assert reasons(project.run("2026-09-22")) == {("new", "MISSING_DELIVERY")}
+    assert reasons(lab.run("2026-09-22")) == {("new", "MISSING_DELIVERY")}
