@@ -230,7 +230,7 @@ def test_the_platform_hears_of_unknown_and_only_a_whole_restatement_resolves_it(
     assert "The evidence could not be written" in alert["message"]
 
     (lab.directory / "taken").unlink()
-    lab.deliver("a part", {"tenant_c": 2})
+    lab.deliver("a part", {"tenant_a": 2})
     assert lab.judge()[BATCH]["final_decision"] == "RECOVER"
     assert inbox.take() == []
 
