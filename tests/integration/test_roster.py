@@ -70,6 +70,8 @@ def built(open_lab):
                 for name, (_, settings) in rosters.items()
             ),
         )
+        # A roster needs only its feed's settings, and parsing so many feeds' own models is slow.
+        shutil.rmtree(lab.directory / "models/partition_gate")
         done = lab.dbt("run", "--select", "roster", "closed", "orphan", *rosters)
         assert done.error is None
         errors = {result.node.name: result.message for result in done.results if result.status == "error"}
