@@ -61,6 +61,8 @@ def next_steps(
     if _SETTLED_BY_AUTHORIZING.intersection(reasons):
         authorize = ["authorize", *batch, "--revision", revision or "REVISION", *_SIGNED]
         steps.append(Step("If the manifest is right as it stands, first:", authorize))
+    elif {"MANIFEST_MISSING", "UNEXPECTED_PARTITION"} <= set(reasons):
+        steps.append(Step("If it is history from before the gate, instead:", ["adopt", "--to", "DATE", *_SIGNED]))
     return steps
 
 

@@ -5,6 +5,8 @@ import contextlib
 import pytest
 
 from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.evidence.records import Decision
+from partition_gate_dagster.reporting.advice import next_steps
 from tests.support.lab import feed_table
 from tests.support.programs import free_port
 
@@ -88,6 +90,14 @@ def test_an_operator_sees_the_verdicts_what_is_missing_and_the_next_command(lab)
     assert "2026-09-23 r1 (first seen) pass pass fail pass RECOVER" in lines
     assert "tenant_c 2026-09-22 MISSING_DELIVERY 2 0 not yet due" in lines
     assert any("partition-gate run --batch 2026-09-23" in line for line in lines)
+
+
+def test_rows_with_no_manifest_may_be_history_to_adopt_but_a_missing_batch_is_not():
+    def commands(*reasons):
+        return [step.arguments[0] for step in next_steps(Decision.REJECT_MANIFEST, reasons, "b1", None)]
+
+    assert commands("MANIFEST_MISSING", "UNEXPECTED_PARTITION") == ["run", "adopt"]
+    assert commands("MANIFEST_MISSING", "NO_TIMESTAMP") == ["run"]
 
 
 def test_a_block_on_a_whole_source_is_refused(lab):
