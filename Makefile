@@ -5,11 +5,15 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 DEMO := $(BIN)/partition-gate demo
 
-.PHONY: demo ui stop reset test test-fast lint bench
+.PHONY: demo demo-trino ui stop reset test test-fast test-trino lint bench
 
 ## Gate a missing tenant and a year of real data through Dagster, on a local PostgreSQL.
 demo: $(INSTALLED)
 	@$(DEMO) --project dbt_project
+
+## Gate the year of real data as Iceberg tables, on a local Trino cluster that is installed on first use.
+demo-trino: $(INSTALLED)
+	@$(DEMO) trino
 
 ## Show the demo in Dagster at http://127.0.0.1:3000.
 ui: $(INSTALLED)
@@ -18,6 +22,7 @@ ui: $(INSTALLED)
 
 stop reset: $(INSTALLED)
 	@$(DEMO) $@
+	@test ! -d .demo-trino || $(DEMO) $@ --dir .demo-trino
 
 test: $(INSTALLED)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
@@ -25,6 +30,9 @@ test: $(INSTALLED)
 ## The logic that needs no database.
 test-fast: $(INSTALLED)
 	$(BIN)/pytest tests/unit
+
+test-trino: $(INSTALLED)
+	$(BIN)/pytest tests/trino
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import sys
 import sysconfig
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
     from partition_gate_dagster.evidence.records import Receipt
 
 DEMO_DIR = Path(".demo")
+TRINO_DEMO_DIR = Path(".demo-trino")
 _RED_PARTITION = "/assets/landing/source_events?view=partitions&partition=2026-09-23%7Ctenant_b"
+_RED_WEATHER = "/assets/airports/weather?view=partitions&partition=2013-01-01%7CJFK"
 DemoDir = Annotated[Path, typer.Option("--dir", metavar="DIR", help="The folder for the demo's server and files.")]
 DemoProject = Annotated[
     Path | None, typer.Option("--project", metavar="DIR", help="The example dbt project; by default, a copy in --dir.")
@@ -61,17 +64,39 @@ def demo(context: typer.Context, directory: DemoDir = DEMO_DIR, project: DemoPro
     workspace = Workspace(directory, project, say)
     workspace.reset()
     say(f"Starting a local PostgreSQL for {workspace.directory}")
-    narrator = _Terminal()
-    stories.play(workspace.start(), narrator)
+    stories.play(workspace.start(), _Terminal())
+    _say_what_next(directory, project, workspace.project_dir, "See it in Dagster, and recover tenant_b")
+
+
+@commands.command()
+def trino(directory: DemoDir = TRINO_DEMO_DIR) -> None:
+    """Gate the year of real data through Dagster, as Iceberg tables on a local Trino cluster.
+
+    It installs Trino on first use, and needs 6 GB of memory.
+
+    Example: partition-gate demo trino
+    """
+    if find_spec("trino") is None:
+        raise UsageError("This demo needs Partition Gate's extra `trino`, which brings dbt-trino. Install it.")
+    from partition_gate_dagster.demo import on_trino, producer, stories
+
+    producer.weather_file()
+    workspace = on_trino.TrinoWorkspace(directory, None, say)
+    workspace.reset()
+    stories.play_the_weather(workspace.start(), _Terminal(), on_trino.load_weather)
+    _say_what_next(directory, None, workspace.project_dir, "See it in Dagster")
+
+
+def _say_what_next(directory: Path, project: Path | None, project_dir: Path, in_dagster: str) -> None:
     folder = ["--dir", str(directory)] if directory != DEMO_DIR else []
     # `make demo` runs this from a virtual environment that is not on the user's path.
     installed = Path(sysconfig.get_path("scripts"), "partition-gate")
     program = installed.name if shutil.which(installed.name) or not installed.exists() else os.path.relpath(installed)
     show = shlex.join([program, "demo", "ui", *folder, *(["--project", str(project)] if project else [])])
-    missing = Place(Path(os.path.relpath(workspace.project_dir)), "weather").command("missing")
-    narrator.chapter("Next")
+    missing = Place(Path(os.path.relpath(project_dir)), "weather").command("missing")
+    _Terminal().chapter("Next")
     for purpose, command in {
-        "See it in Dagster, and recover tenant_b": show,
+        in_dagster: show,
         "Use the command line": f". {shlex.quote(str(directory / 'env'))}; {missing}",
         "Stop the server": shlex.join([program, "demo", "stop", *folder]),
     }.items():
@@ -88,16 +113,13 @@ def ui(
 
     Example: partition-gate demo ui --port 3000
     """
-    from partition_gate_dagster.demo.workspace import Workspace
+    from partition_gate_dagster.demo.workspace import workspace_in
 
-    workspace = Workspace(directory, project, say)
+    workspace = workspace_in(directory, project, say)
     if not workspace.exists:
         raise UsageError(f"There is no demo in {workspace.directory}. Run `partition-gate demo` first.")
-    workspace.start()
-    say(
-        "The red partition will be at ",
-        plain(f"http://127.0.0.1:{port}{_RED_PARTITION}", "bold"),
-    )
+    page = _RED_WEATHER if workspace.start().profile.trino else _RED_PARTITION
+    say("The red partition will be at ", plain(f"http://127.0.0.1:{port}{page}", "bold"))
     arguments = [
         "dev",
         "--module-name",
@@ -112,19 +134,19 @@ def ui(
 
 @commands.command()
 def stop(directory: DemoDir = DEMO_DIR) -> None:
-    """Stop the demo's PostgreSQL, and keep its data.
+    """Stop the demo's servers, and keep their data.
 
     Example: partition-gate demo stop
     """
-    from partition_gate_dagster.demo.workspace import Workspace
+    from partition_gate_dagster.demo.workspace import workspace_in
 
-    Workspace(directory).server.stop()
+    workspace_in(directory).stop()
     say("The demo's server is stopped.")
 
 
 @commands.command()
 def reset(directory: DemoDir = DEMO_DIR) -> None:
-    """Stop the demo's PostgreSQL, and delete all that the demo made.
+    """Stop the demo's servers, and delete all that the demo made.
 
     Example: partition-gate demo reset
     """

@@ -20,6 +20,9 @@ MART = "daily_totals"
 
 def example_definitions(project: LoadedProject) -> dg.Definitions:
     """This does what `build_definitions` and `partitioned_dbt_assets` do, over one parse of the project."""
+    # The demo on Trino has the weather alone.
+    if "source_events" not in project.feeds:
+        return project_definitions(project)
     mart = model_assets(GatedFeed(project, project.feed("source_events")), MART, None, None)
 
     @dbt_assets(manifest=project.manifest, exclude=f"tag:partition_gate {MART}")

@@ -113,6 +113,8 @@ class LocalTrino:
                 "connector.name=iceberg",
                 "iceberg.catalog.type=TESTING_FILE_METASTORE",
                 f"hive.metastore.catalog.dir=file://{self.folder / 'lake'}",
+                # The default is 100, and the demo publishes a year of dates at once.
+                "iceberg.max-partitions-per-writer=1000",
                 "iceberg.expire_snapshots.min-retention=0s",
             ],
         }

@@ -2,8 +2,8 @@
 
 import io
 import tempfile
-from collections.abc import Mapping
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -24,8 +24,10 @@ from partition_gate_dagster.orchestration.drift import colours
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.orchestration.loaded_project import LoadedProject, load_project
 from partition_gate_dagster.orchestration.partitions import partition_key
+from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.text import counted
+from partition_gate_dagster.warehouses.open_tables import tables_of
 
 _MOST_SHOWN = 3
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -75,7 +77,7 @@ class Stage:
     def tell_published(self, feed: str) -> None:
         gated = self._gated(feed)
         self._tell_colours(gated, gated.published)
-        rows = self.db.value("demo/count_rows", relation=gated.feed.published.relation)
+        rows = self.db.value("demo/count_rows", holdings=tables_of(self.db, gated.feed).published.holdings())
         self.narrator.tell(f"{gated.feed.published.label} holds {counted(rows, 'row')}.")
 
     def _gated(self, feed: str) -> GatedFeed:
@@ -108,17 +110,29 @@ class Stage:
         )
 
 
-def play(project: Project, narrator: Narrator) -> None:
-    """Play the stories on an empty warehouse."""
+@contextmanager
+def _stage(project: Project, narrator: Narrator) -> Iterator[Stage]:
     loaded = load_project(project.directory)
     with connect(project) as db, dg.DagsterInstance.get() as instance:
         internals.pool_connections(instance)
-        stage = Stage(loaded, example_definitions(loaded), instance, db, narrator)
+        yield Stage(loaded, example_definitions(loaded), instance, db, narrator)
+
+
+def play(project: Project, narrator: Narrator) -> None:
+    """Play the stories on an empty warehouse."""
+    with _stage(project, narrator) as stage:
         _missing_tenant(stage)
-        _weather(stage)
+        producer.load_weather(stage.db)
+        _weather(stage, "2. A year of real data")
         orders.play(stage)
         # The shipment models are in the asset graph too, and can be built only once their source exists.
-        late_rows.load_every_event(db, late_rows.Outage())
+        late_rows.load_every_event(stage.db, late_rows.Outage())
+
+
+def play_the_weather(project: Project, narrator: Narrator, load: Callable[[Database, Feed], None]) -> None:
+    with _stage(project, narrator) as stage:
+        load(stage.db, stage.project.feed("weather"))
+        _weather(stage, "A year of real data")
 
 
 def _missing_tenant(stage: Stage) -> None:
@@ -151,10 +165,9 @@ def _missing_tenant(stage: Stage) -> None:
     stage.gate(feed, tenants, next_day)
 
 
-def _weather(stage: Stage) -> None:
+def _weather(stage: Stage, title: str) -> None:
     narrator = stage.narrator
-    narrator.chapter("2. A year of real data")
+    narrator.chapter(title)
     narrator.tell("Hourly weather at three New York airports in 2013 (nycflights13, CC0), against a manifest made from")
     narrator.tell("the calendar: one row for each local hour. 365 batches are judged in one run.")
-    producer.load_weather(stage.db)
     stage.judge("weather", Partition("JFK", date(2013, 1, 1)))

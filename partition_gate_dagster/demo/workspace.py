@@ -33,6 +33,7 @@ class Workspace:
         self.directory = directory.expanduser().resolve()
         self._own_project = project is None
         self.project_dir = self.directory / "project" if project is None else project.resolve()
+        self._say = say
         self.server = LocalPostgres(self.directory / "postgres", say)
 
     @property
@@ -47,12 +48,8 @@ class Workspace:
         (self.directory / _MARK).touch()
         shutil.copyfile(_HERE / "dagster.yaml", self.directory / "dagster" / "dagster.yaml")
         if self._own_project and not self.project_dir.exists():
-            made = shutil.ignore_patterns("target", "logs", "dbt_packages", "vendor", "evidence", "__pycache__", ".*")
-            shutil.copytree(example_project(), self.project_dir, ignore=made, copy_function=shutil.copyfile)
-        self.server.start()
-        for database in ("warehouse", "dagster"):
-            self.server.create_database(database)
-        environment = self._environment()
+            self._copy_example()
+        environment = self._start_servers()
         for name in [name for name in os.environ if name.startswith(("PG", "DBT_"))]:
             del os.environ[name]
         os.environ.update(environment)
@@ -73,13 +70,25 @@ class Workspace:
             )
         return project
 
+    def stop(self) -> None:
+        self.server.stop()
+
     def reset(self) -> None:
-        """Stop the server, and delete all that the demo made."""
+        """Stop the servers, and delete all that the demo made."""
         if self.exists:
+            workspace_in(self.directory).stop()
             self.server.destroy()
             shutil.rmtree(self.directory)
 
-    def _environment(self) -> dict[str, str]:
+    def _copy_example(self) -> None:
+        made = shutil.ignore_patterns("target", "logs", "dbt_packages", "vendor", "evidence", "__pycache__", ".*")
+        shutil.copytree(example_project(), self.project_dir, ignore=made, copy_function=shutil.copyfile)
+
+    def _start_servers(self) -> dict[str, str]:
+        """Return the variables with which they are reached."""
+        self.server.start()
+        for database in ("warehouse", "dagster"):
+            self.server.create_database(database)
         reach = self.server.environment("warehouse")
         return {
             **reach,
@@ -90,3 +99,15 @@ class Workspace:
             "PARTITION_GATE_EVIDENCE": str(self.directory / "evidence"),
             PROJECT_VARIABLE: str(self.project_dir),
         }
+
+
+def workspace_in(
+    directory: Path, project: Path | None = None, say: Callable[[str], None] = lambda _: None
+) -> Workspace:
+    """Return the workspace of whichever demo was played there."""
+    if not (directory.expanduser() / "trino").is_dir():
+        return Workspace(directory, project, say)
+    # Trino's client comes with an extra.
+    from partition_gate_dagster.demo.on_trino import TrinoWorkspace
+
+    return TrinoWorkspace(directory, None, say)

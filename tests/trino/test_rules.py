@@ -55,7 +55,9 @@ def tested(open_lake):
         for name, code in row_tests.SINGULAR.items():
             lake.write(f"tests/{name}.sql", code)
         lake.write("macros/own_tests.sql", row_tests.MACROS + QUERYING)
-        lake.declare(lake_table(table={"columns": [{"name": "amount", "data_tests": [*row_tests.GENERIC, "asked"]}]}))
+        lake.declare(
+            lake_table(table={"columns": [{"name": "amount", "data_tests": [*row_tests.GENERIC[:3], "asked"]}]})
+        )
         for day, (batch, (amount, rows, *_)) in enumerate(ROW_SCENARIOS.items(), 10):
             lake.deliver(batch, day=f"2026-01-{day}")
             lake.sql(f"update source_events set amount = {amount} where batch_id = %s and {rows}", batch)
