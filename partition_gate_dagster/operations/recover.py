@@ -156,6 +156,6 @@ def _without_passwords(text: str, project: Project) -> str:
     text = text[: 10 * _LONGEST_ERROR]
     for secret in _SECRETS:
         text = secret.sub(r"\1***", text)
-    if password := project.profile.parameters.get("password"):
-        text = text.replace(str(password), "***")
+    for password in project.profile.secrets:
+        text = text.replace(password, "***")
     return text.replace("\0", "").encode(errors="replace").decode()

@@ -53,6 +53,12 @@ class Profile:
         """Each target has its own ledger, so that a developer's run cannot mark a batch published for production."""
         return (f"{self.trino.catalog}_{self.schema}".lower() if self.trino else self.schema) + _LEDGER_SUFFIX
 
+    @property
+    def secrets(self) -> list[str]:
+        on_trino = self.trino.settings if self.trino else {}
+        found = [self.parameters.get("password"), on_trino.get("password"), on_trino.get("jwt_token")]
+        return [str(secret) for secret in found if secret]
+
     def require_postgres(self, what: str) -> None:
         if self.trino:
             raise UsageError(f"{what} works on PostgreSQL only, and target `{self.target}` is on Trino.")

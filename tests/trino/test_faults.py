@@ -43,23 +43,28 @@ def before(lake):
     return lake.published()
 
 
-def at_the_merge(before=lambda: None, after=lambda: None):
-    """Return what makes a forked command call these just before it sends its merge, and just after the answer."""
+@pytest.fixture
+def frozen_at_its_merge(lake, fork):
+    """Start a command, and wait until it stops: just before it sends its merge, or just after the answer."""
+    send = Cluster.rows
 
-    def arrange():
-        send = Cluster.rows
-
+    def start(when, *arguments):
         def rows(self, name, /, **values):
-            if "merge" not in values:
-                return send(self, name, **values)
-            before()
+            if "merge" in values and when == "before":
+                freeze()
             answer = send(self, name, **values)
-            after()
+            if "merge" in values and when == "after":
+                freeze()
             return answer
 
-        Cluster.rows = rows
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Cluster, "rows", rows)
+            # It keeps its lock, however long the test takes.
+            command = fork(lake, *arguments, environment={"PARTITION_GATE_LEASE_SECONDS": "3600"})
+        command.wait_until_frozen()
+        return command
 
-    return {"Reading the dbt project": arrange}
+    return start
 
 
 @contextmanager
@@ -93,18 +98,16 @@ def assert_the_next_run_succeeds(lake):
     return done.json
 
 
-def test_a_gate_killed_before_its_merge_changes_nothing(lake, fork, before):
-    gate = fork(lake, *RUN, at=at_the_merge(before=freeze))
-    gate.wait_until_frozen()
+def test_a_gate_killed_before_its_merge_changes_nothing(lake, frozen_at_its_merge, before):
+    gate = frozen_at_its_merge("before", *RUN)
     gate.kill()
     assert lake.published() == before
     assert "changed nothing" in assert_the_next_run_succeeds(lake)["notices"][0]
     assert lake.trino("show tables from analytics") == [("published_batch",), ("published_batch_status",)]
 
 
-def test_a_merge_that_was_never_confirmed_is_recorded_as_the_publication_that_it_was(lake, fork, before):
-    gate = fork(lake, *RUN, at=at_the_merge(after=freeze))
-    gate.wait_until_frozen()
+def test_a_merge_that_was_never_confirmed_is_recorded_as_the_publication_that_it_was(lake, frozen_at_its_merge, before):
+    gate = frozen_at_its_merge("after", *RUN)
     gate.kill()
     assert lake.published() == lake.landed() != before
     commits = lake.snapshots("analytics.published_batch")
@@ -114,10 +117,9 @@ def test_a_merge_that_was_never_confirmed_is_recorded_as_the_publication_that_it
     assert set(lake.states(BATCH).values()) == {"published"}
 
 
-def test_a_merge_that_outlives_its_gate_is_ended_before_the_next_gate_plans(lake, fork, before):
+def test_a_merge_that_outlives_its_gate_is_ended_before_the_next_gate_plans(lake, frozen_at_its_merge, fork, before):
     commits = lake.snapshots("analytics.published_batch")
-    first = fork(lake, *RUN, at=at_the_merge(before=freeze))
-    first.wait_until_frozen()
+    first = frozen_at_its_merge("before", *RUN)
     second = fork(lake, *RUN, at={"Waiting for another gate": freeze})
     second.wait_until_frozen()
     with workers_frozen(lake):
@@ -134,9 +136,8 @@ def test_a_merge_that_outlives_its_gate_is_ended_before_the_next_gate_plans(lake
     lake.assert_the_ledger_agrees()
 
 
-def test_a_gate_that_lost_its_lock_cannot_put_an_older_plan_over_a_newer_one(lake, fork, before):
-    sleeper = fork(lake, *RUN, at=at_the_merge(before=freeze))
-    sleeper.wait_until_frozen()
+def test_a_gate_that_lost_its_lock_cannot_put_an_older_plan_over_a_newer_one(lake, frozen_at_its_merge, before):
+    sleeper = frozen_at_its_merge("before", *RUN)
     take_the_lock_from_the_gate(lake)
     lake.trino(CORRECT)
     assert_the_next_run_succeeds(lake)
@@ -186,9 +187,18 @@ def test_a_pin_that_expires_publishes_nothing(lake, before):
     assert_the_next_run_succeeds(lake)
 
 
-def test_a_withdrawal_that_was_never_confirmed_still_keeps_its_rows_out(lake, fork):
-    command = fork(lake, "withdraw", "--batch", BATCH, "--tenant", "tenant_a", *SIGNED, at=at_the_merge(after=freeze))
-    command.wait_until_frozen()
+def test_a_table_that_changes_under_the_plan_stops_the_merge_and_is_mended(lake, before):
+    def meddle():
+        lake.trino("delete from analytics.published_batch where record_id like '%/tenant_b/1'")
+
+    [batch] = lake.run_with(Request(batch_ids=(BATCH,)), before_publishing=meddle).batches
+    assert (batch.final_decision, "not as many as were planned for" in batch.problems[0]) == ("UNKNOWN", True)
+    assert lake.published() == [row for row in before if not row[0].endswith("/tenant_b/1")]
+    assert "out of step" in assert_the_next_run_succeeds(lake)["notices"][0]
+
+
+def test_a_withdrawal_that_was_never_confirmed_still_keeps_its_rows_out(lake, frozen_at_its_merge):
+    command = frozen_at_its_merge("after", "withdraw", "--batch", BATCH, "--tenant", "tenant_a", *SIGNED)
     command.kill()
     assert reasons(lake.run()) == {("tenant_a", "WITHDRAWN")}
     assert lake.published() == lake.landed(where="tenant_id <> 'tenant_a'")
@@ -196,9 +206,8 @@ def test_a_withdrawal_that_was_never_confirmed_still_keeps_its_rows_out(lake, fo
     lake.assert_the_ledger_agrees()
 
 
-def test_a_worker_that_dies_in_the_merge_leaves_the_table_whole(lake, fork, before):
-    gate = fork(lake, *RUN, at=at_the_merge(before=freeze))
-    gate.wait_until_frozen()
+def test_a_worker_that_dies_in_the_merge_leaves_the_table_whole(lake, frozen_at_its_merge, before):
+    gate = frozen_at_its_merge("before", *RUN)
     try:
         with workers_frozen(lake):
             gate.signal(signal.SIGCONT)

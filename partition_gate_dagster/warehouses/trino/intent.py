@@ -54,6 +54,11 @@ class Intents:
         if failure and not committed:
             raise failure
 
+    def require_none(self) -> None:
+        """Publications are recorded in their order, so none can begin while the outcome of another is unknown."""
+        if self._db.value("select 1 from {{ ledger }}.intent where feed = {{ feed }}", feed=self._feed.name):
+            raise GateError("The outcome of the publication before it is not yet known. Run again.")
+
     def settle(self) -> list[str]:
         notices = []
         for intent in self._db.rows("select * from {{ ledger }}.intent where feed = {{ feed }}", feed=self._feed.name):
@@ -67,7 +72,7 @@ class Intents:
         return notices
 
     def _was_committed(self, intent: Row) -> bool:
-        # Had the lock been lost, the ticket would be the next holder's to judge.
+        # This fails if the lock was lost: the intent is then its next holder's to settle.
         self._db.execute("select 1")
         self._cluster.rows("drop table if exists {{ ticket }}", ticket=Sql(intent["ticket"]))
         self._end_queries_on(intent["ticket"])

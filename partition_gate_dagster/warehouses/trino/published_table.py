@@ -139,20 +139,19 @@ class TrinoPublishedTable:
         record: Sql,
     ) -> None:
         """See intent.py for how the merge and its record are kept together."""
+        self._intents.require_none()
         if not (remove or copy):
             with self._cluster.db.transaction():
                 self._cluster.db.execute("{{ record }}", record=record)
         else:
-            changed = sorted({*remove, *copy}, key=key_of)
-            ticket = self._scratch.stored([key_of(one), "copy" if one in copy else None] for one in changed)
-            merge = self._merge(publication_id, ticket, remove, copy, all_landed)
-            self._intents.carry_out(
-                publication_id, ticket, merge, record, next(iter(copy or remove)), writes=bool(copy)
-            )
-        # Without its mark the table is only compared with the ledger once more, so a failure here is no failure.
-        with suppress(TrinoError):
-            mark = f"As of publication {publication_id}."
-            self._cluster.rows("comment on table {{ table }} is {{ mark }}", table=self._relation, mark=mark)
+            ticket = self._scratch.stored([key_of(one), "copy" if one in copy else None] for one in {*remove, *copy})
+            merge, witness = self._merge(publication_id, ticket, remove, copy, all_landed), next(iter(copy or remove))
+            try:
+                self._intents.carry_out(publication_id, ticket, merge, record, witness, writes=bool(copy))
+            except TrinoError:
+                self._mark(None)
+                raise
+        self._mark(f"As of publication {publication_id}.")
 
     def settle(self) -> list[str]:
         return self._intents.settle()
@@ -163,6 +162,11 @@ class TrinoPublishedTable:
         if self.exists():
             keep_status(self._cluster, self._feed, self._scratch)
         self._scratch.drop_all()
+
+    def _mark(self, comment: str | None) -> None:
+        """Without the right mark, the next run compares the whole table with the ledger, so a failure does no harm."""
+        with suppress(TrinoError):
+            self._cluster.rows("comment on table {{ table }} is {{ comment }}", table=self._relation, comment=comment)
 
     def _merge(
         self,

@@ -48,11 +48,8 @@ class TrinoInputs:
     def landing(self) -> Landing:
         node = self._feed.landing
         columns = self._columns_of(node)
-        if not self._pinned and self._snapshot_of(node) is None:
-            raise UsageError(
-                f"{node.label} is not an Iceberg table, so it has no snapshot that the gate could judge and publish. "
-                "Gate the table beneath it: `tenant`, `business_date` and `batch` can be expressions."
-            )
+        if not self._pinned:
+            self._snapshot_of(node)
         return inspect_landing(self._cluster, self._feed, self._table(node), columns)
 
     @property
@@ -71,7 +68,7 @@ class TrinoInputs:
         try:
             for node in reversed([self._feed.landing, *self._feed.controls]):
                 snapshot = self._snapshot_of(node)
-                if snapshot is None and node != self._feed.landing:
+                if snapshot is None:
                     self._copied[node] = self._copy(node, None)
                     continue
                 self._pinned[node] = render("as_of", table=node.relation, snapshot=snapshot)
@@ -188,14 +185,19 @@ class TrinoInputs:
         return self._columns[table]
 
     def _snapshot_of(self, node: Node) -> int | None:
-        """Return 0 for an Iceberg table that has never been written to, and None for what is no Iceberg table."""
+        """Return 0 for an Iceberg table that has never been written to, and None for any other control table."""
         references = identifier(node.database, node.schema, f"{node.identifier}$refs")
         try:
             return self._cluster.value("select snapshot_id from {{ refs }} where name = 'main'", refs=references) or 0
         except TrinoError as error:
             if error.code not in (*NOT_FOUND, "NOT_SUPPORTED"):
                 raise
-            return None
+        if node == self._feed.landing:
+            raise UsageError(
+                f"{node.label} is not an Iceberg table, so it has no snapshot that the gate could judge and publish. "
+                "Gate the table beneath it: `tenant`, `business_date` and `batch` can be expressions."
+            )
+        return None
 
     def _copy(self, node: Node, batch_ids: Collection[str] | None) -> Sql:
         types = postgres_types(self._columns_of(node))
