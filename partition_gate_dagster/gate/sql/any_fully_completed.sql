@@ -1,5 +1,5 @@
 -- Whether some revision of a batch now has a completion for every partition that it declares.
-select exists(
+select exists (
     select
     from ({{ declared }}) as declared
     left join ({{ completed }}) as completed using (batch_id, tenant_id, business_date)

@@ -35,7 +35,8 @@ contested as (
 select
     coalesce(batch_id, '(no batch)') as batch_id,
     case
-        when batch_id is null then 'its rows name none. Give them one with an expression for `batch`, such as a coalesce'
+        when batch_id is null
+            then 'its rows name none. Give them one with an expression for `batch`, such as a coalesce'
         when max(business_date) > {{ last }} then 'it also has later rows'
         when bool_or(partition_key in (select partition_key from contested))
             then 'another batch has one of its partitions, and `overlap` is not `append`'

@@ -24,7 +24,8 @@ completed as (
             completion.declared_row_count
             = case when {{ at_least }} then coalesce(landed.observed_row_count, 0) else declared.expected_row_count end
         ) is true) as count_agrees,
-        bool_and((completion.declared_row_count = coalesce(landed.observed_row_count, 0)) is true) as states_landed_count,
+        bool_and((completion.declared_row_count = coalesce(landed.observed_row_count, 0)) is true)
+            as states_landed_count,
         string_agg(distinct coalesce(completion.manifest_revision, 'NULL'), ', ') as completed_revisions,
         string_agg(distinct coalesce(completion.declared_row_count::text, 'NULL'), ', ') as completed_counts
     from gate_completions as completion
@@ -61,8 +62,10 @@ joined as (
         declared.manifest_owner,
         -- As first authorized: writing an old manifest again must not make its batch the newest restatement.
         case
-            when authorized.manifest_created_at is not null then least(authorized.manifest_created_at, authorized.seen_at)
-            when declared.manifest_created_at is not null then least(declared.manifest_created_at, statement_timestamp())
+            when authorized.manifest_created_at is not null
+                then least(authorized.manifest_created_at, authorized.seen_at)
+            when declared.manifest_created_at is not null
+                then least(declared.manifest_created_at, statement_timestamp())
         end as manifest_created_at,
         declared.delivery_deadline,
         declared.totals as declared_totals,

@@ -8,7 +8,9 @@
     ) as publication
     cross join lateral (
         select * from {{ ledger }}.partition_change
-        where publication_id = publication.publication_id and change = 'written' and row_count > 0 and cause is distinct from 'found'
+        where
+            publication_id = publication.publication_id
+            and change = 'written' and row_count > 0 and cause is distinct from 'found'
         limit 1
     ) as changed
     order by publication.publication_id desc

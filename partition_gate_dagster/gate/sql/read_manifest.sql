@@ -53,7 +53,8 @@ chosen as (
         standing.manifest_revision as authorized_revision,
         standing.authorized_at,
         case
-            when standing.manifest_created_at is not null then least(standing.manifest_created_at, standing.authorized_at)
+            when standing.manifest_created_at is not null
+                then least(standing.manifest_created_at, standing.authorized_at)
         end as authorized_created_at,
         coalesce(standing.method = 'authorize', false) as pinned,
         case

@@ -30,7 +30,8 @@ left join gate_standing using (batch_id, manifest_revision)
 where gate_standing.authorization_id is null;
 
 insert into {{ ledger }}.authorized_partition (
-    authorization_id, tenant_id, business_date, expected_row_count, allow_empty, manifest_created_at, gate_run_id, totals
+    authorization_id, tenant_id, business_date, expected_row_count, allow_empty, manifest_created_at,
+    gate_run_id, totals
 )
 select
     gate_standing.authorization_id,

@@ -44,14 +44,14 @@ where
         select
         from {{ ledger }}.census
         cross join lateral unnest(array[
-            census.delivery_deadline
             {% for seconds in thresholds %}
-            , census.newest_loaded_at + {{ seconds }} * interval '1 second'
-            , census.completed_at + {{ seconds }} * interval '1 second'
+            census.newest_loaded_at + {{ seconds }} * interval '1 second',
+            census.completed_at + {{ seconds }} * interval '1 second',
             {% endfor %}
             {% if settings.landing_retention %}
-            , census.business_date + {{ settings.landing_retention }}
+            census.business_date + {{ settings.landing_retention }},
             {% endif %}
+            census.delivery_deadline
         ]) as moment
         where
             census.gate_run_id = batch.gate_run_id

@@ -12,7 +12,8 @@ with landed as (
 )
 
 select
-    (select coalesce(max(finding_id), 0) from {{ ledger }}.finding where gate_run_id = {{ gate_run_id }}) as last_finding_id,
+    (select coalesce(max(finding_id), 0) from {{ ledger }}.finding where gate_run_id = {{ gate_run_id }})
+        as last_finding_id,
     array(
         select json_build_object('verdict', verdict, 'reason', reason, 'copies', count(*)) from {{ ledger }}.finding
         where gate_run_id = {{ gate_run_id }}

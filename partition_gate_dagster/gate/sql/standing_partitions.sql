@@ -13,7 +13,7 @@ select
     standing.*,
     standing.business_date::text as business_date,
     -- What went out with no manifest was never part of a revision, so none can drop it.
-    standing.manifest_revision is not null and exists(
+    standing.manifest_revision is not null and exists (
         select from {{ ledger }}.revision_authorization as authorized
         where
             authorized.feed = standing.feed

@@ -62,7 +62,10 @@ batches as not materialized (
         loaded_at is not null and (
             select bool_and(
                 part.outcome = 'superseded'
-                or (part.published_state is not null and (part.outcome = 'passed' or part.reasons || part.batch_reasons = '{}'))
+                or (
+                    part.published_state is not null
+                    and (part.outcome = 'passed' or part.reasons || part.batch_reasons = '{}')
+                )
             )
             from {{ ledger }}.partition_status as part
             where part.feed = {{ feed }} and part.batch_id = sorted.batch_id

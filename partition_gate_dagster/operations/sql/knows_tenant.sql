@@ -1,5 +1,5 @@
+{% set of_tenant %}feed = any({{ feeds }}::text[]) and tenant_id = {{ tenant }}{% endset %}
 select
-    exists(select from {{ ledger }}.published_partition where feed = any({{ feeds }}::text[]) and tenant_id = {{ tenant }})
-    or exists(select from {{ ledger }}.erasure where feed = any({{ feeds }}::text[]) and tenant_id = {{ tenant }})
-    or exists(select from {{ ledger }}.partition_status where feed = any({{ feeds }}::text[]) and tenant_id = {{ tenant }})
-        as known;
+    exists (select from {{ ledger }}.published_partition where {{ of_tenant }})
+    or exists (select from {{ ledger }}.erasure where {{ of_tenant }})
+    or exists (select from {{ ledger }}.partition_status where {{ of_tenant }}) as known;

@@ -6,7 +6,9 @@ select
     ) as last_run_at,
     (
         select max(published_at) from {{ ledger }}.publication
-        where feed = {{ feed }} and gate_run_id is not null and publication_id <= coalesce(feed.last_publication_id, publication_id)
+        where
+            feed = {{ feed }} and gate_run_id is not null
+            and publication_id <= coalesce(feed.last_publication_id, publication_id)
     ) as last_published_at
 from {{ ledger }}.feed
 where feed.feed = {{ feed }};

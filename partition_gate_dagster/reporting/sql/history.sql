@@ -12,7 +12,7 @@ select
         'final_decision', judgement.final_decision,
         'problems', judgement.problems,
         'evidence', seal.evidence,
-        'pruned', exists(select from {{ ledger }}.pruned_run where gate_run_id = judgement.gate_run_id),
+        'pruned', exists (select from {{ ledger }}.pruned_run where gate_run_id = judgement.gate_run_id),
         'by', adoption.adopted_by,
         'reason', adoption.reason,
         'findings', (

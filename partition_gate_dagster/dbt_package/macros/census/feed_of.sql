@@ -26,7 +26,8 @@
 {# The source table of the census or published model that is being compiled. A census also reads control tables. #}
 {% macro landing_source() %}
     {% set sources = graph.sources.values() | selectattr('unique_id', 'in', model.depends_on.nodes) | list %}
-    {{ return((sources | selectattr('name', 'equalto', model.name[:-('_census' | length)]) | list or sources) | first) }}
+    {% set named = sources | selectattr('name', 'equalto', model.name[:-('_census' | length)]) | list %}
+    {{ return((named or sources) | first) }}
 {% endmacro %}
 
 

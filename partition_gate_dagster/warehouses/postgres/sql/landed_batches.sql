@@ -4,7 +4,10 @@
 with recursive stepped (batch) as (
     (select {{ batch }} from {{ relation }} where {{ batch }} is not null and {{ kept }} order by 1 limit 1)
     union all
-    select (select {{ batch }} from {{ relation }} where {{ batch }} > gate_step.gate_batch and {{ kept }} order by 1 limit 1)
+    select (
+        select {{ batch }} from {{ relation }}
+        where {{ batch }} > gate_step.gate_batch and {{ kept }} order by 1 limit 1
+    )
     from stepped as gate_step (gate_batch)
     where gate_step.gate_batch is not null
 )
