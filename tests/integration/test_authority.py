@@ -104,7 +104,9 @@ def test_a_run_that_differs_from_the_baseline_is_unknown_until_the_approved_code
     census = lab.directory / "vendor/partition_gate/macros/census/census.sql"
     census.write_text(census.read_text().replace("count(*)", "2"))
     with monkeypatch.context() as patch:
-        patch.setattr(baseline, "versions", lambda real=baseline.versions: real() | {"dbt-core": "1.0.0"})
+        patch.setattr(
+            baseline, "versions", lambda project, real=baseline.versions: real(project) | {"dbt-core": "1.0.0"}
+        )
         done = lab.cli("run", "--json")
     [batch] = done.json["batches"]
     assert (done.exit_code, batch["final_decision"], batch["must_act"], lab.published()) == (
@@ -132,7 +134,7 @@ def test_a_run_that_differs_from_the_baseline_is_unknown_until_the_approved_code
 def test_not_even_the_ledgers_owner_can_rewrite_its_history(lab):
     connect(Project(lab.directory)).close()
     tables = lab.column("select tablename from pg_tables where schemaname = 'analytics_partition_gate'")
-    history = set(tables) - {"feed", "published_partition", "view_grant", "dagster_day", "dagster_step"}
+    history = set(tables) - {"feed", "published_partition", "view_grant", "dagster_day", "dagster_step", "intent"}
     assert {"judgement", "seal", "waiver", "revision_authorization", "publication"} <= history
     for table in history:
         [column] = lab.column("select attname from pg_attribute where attrelid = %s::regclass and attnum = 1", table)

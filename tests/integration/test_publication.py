@@ -150,7 +150,12 @@ def test_a_published_table_that_was_changed_by_hand_or_dropped_is_filled_again(l
     lab.deliver()
     lab.run()
     lab.sql("update published_batch set amount = 0 where tenant_id = 'tenant_a'")
-    assert lab.run()["publication"]["partitions_written"] == 1
+    lab.sql(
+        "insert into published_batch (_gate_batch_id, _gate_tenant_id, _gate_business_date)"
+        " select _gate_batch_id, 'tenant_b', _gate_business_date from published_batch limit 1"
+    )
+    assert lab.run()["publication"]["partitions_written"] == 2
+    assert lab.published("(record_id, amount)") == lab.landed("(record_id, amount)")
     lab.sql("drop table published_batch cascade")
     assert set(lab.judge()) == {BATCH}
     assert lab.published("(record_id, amount)") == lab.landed("(record_id, amount)")

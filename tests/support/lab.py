@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg2
+import typer
 import yaml
 
 from partition_gate_dagster.cli.app import app
@@ -23,6 +24,7 @@ DAY = "2026-09-22"
 TENANTS = {"tenant_a": 2, "tenant_b": 2, "tenant_c": 2, "tenant_zero": 0}
 SIGNED = ("--by", "finance", "--reason", "agreed with the producer")
 LANDING_SQL = (Path(__file__).parent / "landing.sql").read_text()
+_COMMAND = typer.main.get_command(app)
 
 
 @dataclass
@@ -126,7 +128,7 @@ class Lab:
         stdout, stderr = io.StringIO(), io.StringIO()
         with contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(stderr):
             try:
-                app([*map(str, arguments), "--project", str(self.directory)], prog_name="partition-gate")
+                _COMMAND([*map(str, arguments), "--project", str(self.directory)], prog_name="partition-gate")
             except SystemExit as ended:
                 code = ended.code or 0
             except GateError as error:

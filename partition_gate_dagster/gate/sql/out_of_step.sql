@@ -4,6 +4,8 @@ with in_table as (
         *,
         {{ ledger }}.partition_key(tenant_id, business_date) as partition_key
     from ({{ holdings }}) as holdings
+    -- No gate wrote the others, so no restore can explain them. `verify --against-ledger` reports them.
+    where publication_id is not null
 ),
 
 recorded as (

@@ -16,6 +16,6 @@ from (
         {% endfor %}
         _gate_batch_id, _gate_tenant_id, _gate_business_date, _publication_id
     from {{ published }}
-    where _gate_batch_id is not null and _publication_id is not null and {{ scope }}
+    where _gate_batch_id is not null and {{ scope }}
 )
 group by 1, 2, 3

@@ -42,7 +42,7 @@ using (
             else true
         end
         from {{ published }}
-        where {{ around }} and _publication_id is not null and {{ published_key }} in (select line[1] from {{ ticket }})
+        where {{ around }} and {{ published_key }} in (select line[1] from {{ ticket }})
     )
 ) as gate_change
     on {{ around }} and {{ published_key }} = gate_emptied
