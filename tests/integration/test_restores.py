@@ -38,6 +38,17 @@ def test_a_run_notices_a_restore_says_so_and_mends_it(lab, published, what):
     assert lab.cli("sweep", "--json").json["notices"] == []
 
 
+def test_an_audit_does_not_change_the_state_of_rows_that_were_found_after_a_restore(lab, published):
+    restore(lab, "ledger")
+    lab.sql("delete from source_events where batch_id = 'next' and tenant_id = 'tenant_a'")
+    assert lab.run("next")["final_decision"] == "RECOVER"
+    states = lab.states("next")
+    assert states["tenant_b"] == "adopted"
+    lab.sql("delete from source_events where batch_id = 'next' and tenant_id = 'tenant_b'")
+    lab.run("next", "--audit-only")
+    assert lab.states("next") == states
+
+
 def test_rows_that_were_erased_or_withdrawn_do_not_come_back_with_a_restored_table(lab):
     lab.deliver()
     lab.run()

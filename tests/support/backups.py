@@ -18,8 +18,10 @@ def back_up(lab):
 
 
 def restore(lab, what):
-    statements = [
-        f"delete from {schema}.{name}; insert into {schema}.{name} overriding system value table backup.{name};"
-        for schema, name in _tables(lab, what)
-    ]
+    """A table that was made after the backup is emptied."""
+    saved, statements = lab.column("select tablename from pg_tables where schemaname = 'backup'"), []
+    for schema, name in _tables(lab, what):
+        statements.append(f"delete from {schema}.{name};")
+        if name in saved:
+            statements.append(f"insert into {schema}.{name} overriding system value table backup.{name};")
     lab.sql("set session_replication_role = replica;" + "".join(statements))

@@ -8,8 +8,8 @@ where
     and batch.batch_id is not null
     and batch.batch_id <> all({{ present_batch_ids }}::text[])
     and not exists (
-        select from {{ ledger }}.batch_publication
-        where batch_publication.feed = {{ feed }} and batch_publication.batch_id = batch.batch_id
+        select from {{ ledger }}.released_batch
+        where released_batch.feed = {{ feed }} and released_batch.batch_id = batch.batch_id
     )
     and not exists (
         select

@@ -17,14 +17,22 @@ where finding.tenant_id is null or finding.tenant_id not in (select tenant_id fr
     where gate_run.gate_run_id = finding.gate_run_id and erasure.tenant_id = finding.tenant_id
 );
 
+-- The batches of which something has gone out. Rows that were found after a restore have no publication of their own.
+create view {{ ledger }}.released_batch as
+select feed, batch_id from {{ ledger }}.batch_publication
+union all
+select feed, batch_id from {{ ledger }}.published_partition;
+
 -- The judgements that can stand. An audit speaks only for a batch of which nothing has gone out.
 create view {{ ledger }}.binding_judgement as
 select judgement.*
 from {{ ledger }}.judgement
 inner join {{ ledger }}.gate_run on judgement.gate_run_id = gate_run.gate_run_id
 where not gate_run.audit_only or not exists (
-    select from {{ ledger }}.batch_publication
-    where batch_publication.feed = judgement.feed and batch_publication.batch_id = judgement.batch_id
+    select from {{ ledger }}.released_batch
+    where released_batch.feed = judgement.feed and released_batch.batch_id = judgement.batch_id
+    -- Keeps this a lookup: hashed, it would read every published partition.
+    offset 0
 );
 
 -- One row a batch: the judgement that stands. A NULL batch is a finding about the feed as a whole.
