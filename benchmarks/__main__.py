@@ -1,4 +1,4 @@
-"""Runs every benchmark, each in a process of its own, and prints the rows of docs/performance.md."""
+"""Runs every benchmark, each in a process of its own. docs/performance.md has the main figures."""
 
 import subprocess
 import sys
