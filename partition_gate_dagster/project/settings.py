@@ -27,7 +27,7 @@ from partition_gate_dagster.errors import UsageError, suggest
 # It is also a dbt model's name and a file's, and must leave room for `_current` within PostgreSQL's 63 bytes.
 MODEL_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,54}")
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_PERCENTAGE = r"\s*([0-9]{1,2}(?:\.[0-9]{1,9})?)\s*%\s*"
+_PERCENTAGE = r"\s*((?:100|[0-9]{1,2})(?:\.[0-9]{1,9})?)\s*%\s*"
 
 
 def _model_name(name: str) -> str:
@@ -64,6 +64,17 @@ def _share(written: object) -> Decimal:
     return Decimal(found[1]) / 100
 
 
+def _any_share(written: object) -> Decimal:
+    found = re.fullmatch(_PERCENTAGE, str(written))
+    if not found or Decimal(found[1]) > 100:
+        raise ValueError(f"`{written}` is not a percentage from 0 to 100, such as 10%")
+    return Decimal(found[1]) / 100
+
+
+def _percentage(share: Decimal) -> str:
+    return f"{(share * 100).normalize():f}%"
+
+
 def _day_off(written: object) -> str:
     day = str(written).strip().lower()
     for name in WEEKDAYS:
@@ -90,8 +101,14 @@ Duration = Annotated[
 Share = Annotated[
     Decimal,
     BeforeValidator(_share),
-    PlainSerializer(lambda share: f"{(share * 100).normalize():f}%"),
+    PlainSerializer(_percentage),
     WithJsonSchema({"type": "string", "pattern": f"^{_PERCENTAGE}$", "examples": ["0.1%"]}),
+]
+AnyShare = Annotated[
+    Decimal,
+    BeforeValidator(_any_share),
+    PlainSerializer(_percentage),
+    WithJsonSchema({"type": "string", "pattern": f"^{_PERCENTAGE}$", "examples": ["10%"]}),
 ]
 DaysOff = Annotated[
     tuple[Annotated[str, BeforeValidator(_day_off)], ...],
@@ -150,6 +167,10 @@ class Settings(_Block):
     business_date: Text = "business_date"
     batch: Text | None = "batch_id"
     key: Names = ()
+    key_scope: Literal["batch", "feed"] = "batch"
+    deleted: Text | None = None
+    max_removed: AnyShare = Field("0%", validate_default=True)
+    min_volume: Share | None = None
     manifest: Text = "expected_partitions"
     completions: Text | None = "delivery_completion"
     publish_as: Annotated[
@@ -184,6 +205,8 @@ class Settings(_Block):
     def _can_be_met(self) -> Self:
         if self.completions is None and self.require_completion == "all":
             raise ValueError("`require_completion: all` can never be met with `completions: null`")
+        if self.key_scope == "feed" and not self.key:
+            raise ValueError("`key_scope: feed` needs a `key`")
         return self
 
     def as_json(self) -> dict[str, Any]:

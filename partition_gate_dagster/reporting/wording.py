@@ -36,6 +36,7 @@ MEANINGS = {
     "COMPLETION_MISSING": "the producer has sent no completion",
     "CONTROL_TOTAL_MISMATCH": "the rows do not add up to the declared total",
     "ROWS_REMOVED": "fewer rows are there than were published, and nothing states the new count",
+    "LOW_VOLUME": "far fewer rows arrived than the tenant's earlier days suggest, and nothing states the count",
     "DELIVERY_INCOMPLETE": "another table of the same delivery does not pass",
     "WITHDRAWN": "these very rows were withdrawn",
     "DUPLICATE_KEY": "rows share a key",
