@@ -40,3 +40,8 @@ def columns_of(db: Database, relation: Sql) -> list[Column] | None:
     if not db.value("ledger/relation_exists", relation=relation.text):
         return None
     return [Column(**row) for row in db.rows("ledger/list_columns", relation=relation.text)]
+
+
+def has_index(db: Database, relation: Sql, columns: Sequence[str | None]) -> bool:
+    """Say whether a whole B-tree index begins with these columns. None stands for an expression, and matches none."""
+    return bool(db.value("ledger/has_index", relation=relation.text, columns=list(columns)))

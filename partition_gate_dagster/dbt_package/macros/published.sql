@@ -1,6 +1,6 @@
 {#
     The body of a feed's published model. It gives the table's shape and dbt's lineage, and never a row.
-    In an ungated target it gives every landing row, unjudged.
+    In an ungated target it gives every landing row that is not `deleted`, unjudged.
 #}
 {% macro published(landing, census) %}
 {%- if partition_gate.is_ungated() -%}
@@ -15,6 +15,7 @@
             -- It rises with the load time and is negative, so a watermark on it also works once the target is gated.
             {{ partition_gate.microseconds_before_2200(feed.loaded_at) }} as _publication_id
         from {{ landing }}
+        where {{ feed.not_deleted }}
     )
 
     select * from unjudged

@@ -17,6 +17,8 @@ from partition_gate_dagster.warehouses.interface import GATE_COLUMNS
 from partition_gate_dagster.warehouses.postgres.fingerprint import row_hash
 
 _CURRENT_COLUMNS = ("_current_batch_id", "_batch_age", "_is_fallback")
+_TIME_TYPES = ("timestamp with time zone", "timestamp without time zone", "date")
+_FLAG_ADVICE = " Give a boolean column, or a condition such as `deleted_at is not null`."
 
 # Times and owners are left out of the manifest's digest: a view may compute them anew on each read.
 _LINE = (Column("tenant_id", "text"), Column("business_date", "date"), Column("manifest_revision", "text"))
@@ -85,10 +87,14 @@ class Landing:
     tenant: Sql
     business_date: Sql
     loaded_at: Sql
+    # Its column, if it is one whose values sort as times do.
+    loaded_at_column: str | None
     key: list[Column]
     totals: list[Sql]
     # The condition that leaves erased tenants out.
     kept: Sql
+    # The condition that leaves `deleted` rows out, if the feed has that setting.
+    not_deleted: Sql | None
 
     def landed(self, batch_ids: Collection[str] | None, covered: Sequence[Column] | None = None) -> Sql:
         """Select the rows of those batches, or of all. They have a hash if `covered` says of what."""
@@ -102,6 +108,14 @@ class Landing:
         )
 
     def scope(self, batch_ids: Collection[str] | None) -> Sql:
+        """Return the condition that a row has landed in one of those batches, or in any."""
+        present = self.scope_with_deleted(batch_ids)
+        if self.not_deleted is None:
+            return present
+        # `case` fixes the order, so that a flag which cannot be read fails only its own batch.
+        return Sql(f"{present} and case when {present} then {self.not_deleted} end")
+
+    def scope_with_deleted(self, batch_ids: Collection[str] | None) -> Sql:
         return self.kept if batch_ids is None else Sql(f"{self.batch.among(batch_ids).strip()} and {self.kept}")
 
 
@@ -175,8 +189,7 @@ def inspect_landing(
     require_usable_columns(feed, names)
 
     def resolve(key: str, written: str, wanted: str) -> tuple[Sql, str]:
-        # The line break ends any comment in the expression.
-        expression = identifier(written) if written in names else Sql(f"({written}\n)")
+        expression = column_or_expression(written, names)
         try:
             found = db.value(
                 "warehouses/postgres/expression_type",
@@ -191,14 +204,14 @@ def inspect_landing(
                 raise UsageError(no_column(feed, key, written, names)) from None
             raise UsageError(
                 f"{feed.file}, feed `{feed.name}`, {key}: cannot read `{written}` from {feed.landing.label} "
-                f"as {wanted}. {error}"
+                f"as {wanted}. {error}{_FLAG_ADVICE if wanted == 'boolean' else ''}"
             ) from None
         return expression, found
 
     with reading() if reading else db.snapshot([feed.landing.relation], settings.timezone):
         tenant, _ = resolve("partition_gate.tenant", settings.tenant, "text")
         business_date, date_type = resolve("partition_gate.business_date", settings.business_date, "date")
-        loaded_at, _ = resolve("loaded_at_field", feed.loaded_at, "timestamptz")
+        loaded_at, time_type = resolve("loaded_at_field", feed.loaded_at, "timestamptz")
         if settings.batch is None:
             plain = settings.business_date in names and date_type == "date"
             batch = BatchColumn(Sql(f"{business_date}::date"), "date", settings.business_date if plain else None)
@@ -206,6 +219,7 @@ def inspect_landing(
             expression, batch_type = resolve("partition_gate.batch", settings.batch, "text")
             batch = BatchColumn(expression, batch_type, settings.batch if settings.batch in names else None)
         totals = [resolve(f"partition_gate.totals.{name}", sql, "numeric")[0] for name, sql in settings.totals.items()]
+        deleted = settings.deleted and resolve("partition_gate.deleted", settings.deleted, "boolean")[0]
         for name in settings.key:
             _require_comparable(db, feed, name)
     key = [column for column in columns if column.name in settings.key]
@@ -216,10 +230,17 @@ def inspect_landing(
         tenant,
         business_date,
         loaded_at,
+        feed.loaded_at if feed.loaded_at in names and time_type in _TIME_TYPES else None,
         key,
         totals,
         not_erased(db, feed, tenant),
+        Sql(f"{deleted}::boolean is not true") if deleted else None,
     )
+
+
+def column_or_expression(written: str, names: Collection[str]) -> Sql:
+    """Return the SQL for a setting that may be either. The line break ends any comment in an expression."""
+    return identifier(written) if written in names else Sql(f"({written}\n)")
 
 
 def require_usable_columns(feed: Feed, names: list[str]) -> None:

@@ -6,13 +6,14 @@ from typing import Self
 
 from partition_gate_dagster.errors import GateError, UsageError
 from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
-from partition_gate_dagster.ledger.catalog import Column, columns_of
+from partition_gate_dagster.ledger.catalog import Column, columns_of, has_index
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql, render
 from partition_gate_dagster.warehouses.interface import GATE_COLUMNS
 from partition_gate_dagster.warehouses.postgres import consumer_views
 from partition_gate_dagster.warehouses.postgres.fingerprint import row_hash
+from partition_gate_dagster.warehouses.postgres.inputs import column_or_expression
 from partition_gate_dagster.warehouses.postgres.reader import PostgresInputs
 
 
@@ -142,13 +143,31 @@ class PostgresPublishedTable:
                 )
         if copy:
             self._copy(publication_id, copy, all_landed)
-        indexed = {"relation": self._relation.text, "column": "_gate_business_date"}
         # Building the index after the first load is cheaper than maintaining it through that load.
-        if first_load and not db.value("warehouses/postgres/leads_an_index", **indexed):
+        if first_load and not has_index(db, self._relation, ["_gate_business_date"]):
             db.execute("create index on {{ table }} (_gate_business_date)", table=self._relation)
         if db.value("ledger/relation_exists", relation=self._relation.text):
             consumer_views.write_mark(db, feed, publication_id)
         db.execute("{{ record }}", record=record)
+
+    def erase_unmarked(self, tenant: str, *, dry_run: bool) -> int:
+        if not self.exists():
+            return 0
+        db, feed = self._db, self._feed
+        rows = render(
+            "warehouses/postgres/unmarked_rows",
+            published=self._relation,
+            alias=feed.landing.identifier,
+            tenant_of_row=column_or_expression(feed.settings.tenant, [column.name for column in self.columns]),
+            tenant=tenant,
+        )
+        with db.snapshot([self._relation], feed.settings.timezone):
+            found: int = db.value("select count(*) {{ rows }}", rows=rows)
+        if dry_run or not found:
+            return found
+        with self.writing([]):
+            db.execute("ledger/measuring_settings", timezone=feed.settings.timezone)
+            return db.execute("delete {{ rows }}", rows=rows)
 
     def settle(self) -> list[str]:
         """The rows and their record share a transaction, so nothing is ever left unfinished."""

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
 from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
-from partition_gate_dagster.ledger.catalog import Column, columns_of
+from partition_gate_dagster.ledger.catalog import Column, columns_of, has_index
 from partition_gate_dagster.ledger.database import PATIENCE_SECONDS, Database, Row, WarehouseError
 from partition_gate_dagster.ledger.locks import lease
 from partition_gate_dagster.project.digests import digest
@@ -26,6 +27,8 @@ class PostgresInputs:
         self.relations = [feed.landing.relation, *self._controls]
         self._snapshot: str | None = None
         self._has_policies = False
+        # What `landed_batches` read on its way. The next `newest_loads` uses it once, to spare a second scan.
+        self._loads_just_read: list[Row] | None = None
 
     @cached_property
     def landing(self) -> Landing:
@@ -89,18 +92,18 @@ class PostgresInputs:
         return render("warehouses/postgres/landed_partitions", landed=self.landing.landed(batch_ids, covered))
 
     def landed_batches(self) -> list[str | None]:
-        db, landing = self._db, self.landing
-        indexed = db.value(
-            "warehouses/postgres/leads_an_index", relation=landing.relation.text, column=landing.batch.column
-        )
-        with self.reading():
-            return db.column(
-                "warehouses/postgres/landed_batches",
-                relation=landing.relation,
-                batch=landing.batch.sql,
-                kept=landing.kept,
-                indexed=indexed,
-            )
+        # An index on the batch alone gives the ids cheaply, but not the load times.
+        with_loads = self._has_load_index() or not self._has_batch_index()
+        found = self._list_batches(None, with_loads=with_loads)
+        self._loads_just_read = found if with_loads else None
+        return [row["batch_id"] for row in found if row["has_landed"]]
+
+    def newest_loads(self, batch_ids: Collection[str] | None = None) -> dict[str, datetime | None]:
+        found, self._loads_just_read = self._loads_just_read, None
+        if found is None:
+            found = self._list_batches(batch_ids, with_loads=True)
+        loads = {row["batch_id"]: row["newest_load"] for row in found if row["batch_id"] is not None}
+        return loads if batch_ids is None else {batch_id: loads[batch_id] for batch_id in loads.keys() & set(batch_ids)}
 
     def can_read(self, batch_ids: Collection[str]) -> bool:
         queries = {
@@ -168,9 +171,48 @@ class PostgresInputs:
     def _census_table(self, gate_run_id: str) -> Sql:
         return identifier(self._feed.census.schema, self._prefix + gate_run_id)
 
+    def _has_batch_index(self) -> bool:
+        return has_index(self._db, self.landing.relation, [self.landing.batch.column])
+
+    def _has_load_index(self) -> bool:
+        return has_index(self._db, self.landing.relation, [self.landing.batch.column, self.landing.loaded_at_column])
+
+    def _list_batches(self, batch_ids: Collection[str] | None, *, with_loads: bool) -> list[Row]:
+        """A batch with a load time or `deleted` flag that cannot be read counts as landed, with no load time."""
+        try:
+            return self._query_batches(batch_ids, with_loads=with_loads, not_deleted=self.landing.not_deleted)
+        except WarehouseError as error:
+            if not error.is_bad_value:
+                raise
+        if batch_ids is None:
+            found = self._query_batches(None, with_loads=False, not_deleted=None)
+            named = [row["batch_id"] for row in found if row["batch_id"] is not None]
+            return [row for row in found if row["batch_id"] is None] + self._list_batches(named, with_loads=with_loads)
+        if len(batch_ids) <= 1:
+            return [{"batch_id": batch_id, "newest_load": None, "has_landed": True} for batch_id in batch_ids]
+        halves = sorted(batch_ids)[: len(batch_ids) // 2], sorted(batch_ids)[len(batch_ids) // 2 :]
+        return [row for half in halves for row in self._list_batches(half, with_loads=with_loads)]
+
+    def _query_batches(
+        self, batch_ids: Collection[str] | None, *, with_loads: bool, not_deleted: Sql | None
+    ) -> list[Row]:
+        landing = self.landing
+        indexed = self._has_load_index() if with_loads else self._has_batch_index()
+        with self.reading():
+            return self._db.rows(
+                "warehouses/postgres/landed_batches",
+                landing=landing,
+                indexed=indexed,
+                batch_ids=batch_ids,
+                scope=landing.scope_with_deleted(batch_ids),
+                with_loads=with_loads,
+                not_deleted=not_deleted,
+            )
+
     def _enter(self, snapshot: str) -> None:
         """The tables cannot change under the pin, but may have since they were looked at."""
         self._snapshot, self._has_policies = snapshot, bool(self._policies())
+        self._loads_just_read = None
         if columns_of(self._db, self.landing.relation) != self.columns:
             self.landing = inspect_landing(self._db, self._feed, self.reading)
         self.controls = inspect_controls(self._db, self._feed)

@@ -26,7 +26,7 @@ with landed as {{ partition_gate.inlined() }} (
         {{ partition_gate.key_hash(feed.key, feed.batch) }} as key_hash,
         {{ partition_gate.row_hash(columns) }} as row_hash
     from {{ run.relation or landing }}
-    where {{ run.scope or 'true' }}
+    where {{ run.scope or feed.not_deleted }}
 ),
 
 counted as (

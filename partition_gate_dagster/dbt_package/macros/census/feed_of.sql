@@ -6,6 +6,7 @@
 
     {% set day = partition_gate.column_or_expression(settings.get('business_date', 'business_date'), names) %}
     {% set batch = settings.get('batch', 'batch_id') %}
+    {% set deleted = settings.get('deleted') %}
     {% set key_names = partition_gate.listed(settings.get('key')) %}
     {% set totals = [] %}
     {% for written in (settings.get('totals') or {}).values() %}
@@ -19,6 +20,8 @@
         'loaded_at': partition_gate.column_or_expression(source.loaded_at_field, names),
         'key': columns | selectattr('name', 'in', key_names) | list,
         'totals': totals,
+        'not_deleted': 'not coalesce(cast(' ~ partition_gate.column_or_expression(deleted, names) ~ ' as boolean), false)'
+            if deleted else 'true',
     }) }}
 {% endmacro %}
 
