@@ -8,6 +8,7 @@ result. No landing row is ever among them.
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal, Protocol, Self
 
 from partition_gate_dagster.errors import GateError
@@ -16,6 +17,7 @@ from partition_gate_dagster.ledger.catalog import Column
 from partition_gate_dagster.ledger.database import Row
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql
+from partition_gate_dagster.warehouses.keys import Keys
 
 GATE_COLUMNS = ("_gate_batch_id", "_gate_tenant_id", "_gate_business_date", "_publication_id")
 
@@ -27,7 +29,10 @@ class OutcomeUnknownError(GateError):
 
 
 class Inputs(Protocol):
-    """A feed's landing and control tables. None of this sees an erased tenant. `batch_ids` of None means all."""
+    """A feed's landing and control tables. `batch_ids` of None means all.
+
+    None of this sees an erased tenant, or a row that the setting `deleted` marks.
+    """
 
     @property
     def columns(self) -> list[Column]:
@@ -50,6 +55,9 @@ class Inputs(Protocol):
 
     def landed_batches(self) -> list[str | None]:
         """Every batch id in the landing table, and None if some row has none. No other value is read."""
+
+    def newest_loads(self, batch_ids: Collection[str] | None = None) -> dict[str, datetime | None]:
+        """Each batch's newest load time, or None if one cannot be read. Only here do `deleted` rows count."""
 
     def can_read(self, batch_ids: Collection[str]) -> bool:
         """Say whether every value of these batches can be read as the type that the gate needs."""
@@ -135,6 +143,8 @@ class FeedTables:
     feed: Feed
     inputs: Inputs
     published: PublishedTable
+    # Set under `key_scope: feed`.
+    keys: Keys | None = None
 
 
 class Warehouse(Protocol):

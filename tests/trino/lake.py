@@ -55,6 +55,7 @@ class Lake(Lab):
         self.ledger("drop schema if exists lake_analytics_partition_gate cascade")
         self.write("profiles.yml", PROFILE)
         self.declare()
+        self.forget_queries()
 
     def declare(self, *tables, **settings):
         super().declare(*(tables or [lake_table(**settings)]))
@@ -62,6 +63,16 @@ class Lake(Lab):
     def trino(self, statement):
         with closing(trino.dbapi.Connection("127.0.0.1", self.cluster.port, "tester", catalog=CATALOG)) as connection:
             return [tuple(row) for row in connection.cursor().execute(statement).fetchall()]
+
+    def forget_queries(self):
+        [(self._since,)] = self.trino("select max(query_id) from system.runtime.queries")
+
+    def queries(self, holding=""):
+        """Return the text of each query that the gate has sent since `forget_queries`, by its id."""
+        sent = (
+            f"select query_id, query from system.runtime.queries where \"user\" = 'gate' and query_id > '{self._since}'"
+        )
+        return {query_id: text for query_id, text in sorted(self.trino(sent)) if holding in text}
 
     def ledger(self, statement):
         options = "-c search_path=lake_analytics_partition_gate"

@@ -115,6 +115,7 @@ def test_a_table_that_was_rolled_back_is_noticed_and_filled_again(lake):
     ("settings", "said"),
     [
         ({"delivery": "shop"}, "no transaction over several tables"),
+        ({"key_scope": "feed"}, "Iceberg has no index"),
         ({"fallback": "3d"}, "`_current`"),
         ({"ledger_target": None}, "the ledger needs PostgreSQL"),
         ({"ledger_target": "lake"}, "needs `type: postgres`"),

@@ -28,6 +28,7 @@ class Landing:
     loaded_at_type: str
     key: list[Column]
     totals: list[Sql]
+    deleted: Sql | None
 
     def among(self, batch_ids: Collection[str]) -> Sql:
         return among_batches(self.placing.batch, self.batch_type, batch_ids)
@@ -67,6 +68,7 @@ def inspect_landing(cluster: Cluster, feed: Feed, table: Sql, columns: list[Colu
         "partition_gate.business_date": (settings.business_date, "date"),
         "loaded_at_field": (feed.loaded_at, "timestamp(6) with time zone"),
         **({"partition_gate.batch": (settings.batch, "varchar")} if settings.batch else {}),
+        **({"partition_gate.deleted": (settings.deleted, "boolean")} if settings.deleted else {}),
         **{f"partition_gate.totals.{name}": (sql, "decimal") for name, sql in settings.totals.items()},
     }
     # The line break ends any comment in the expression.
@@ -126,4 +128,5 @@ def inspect_landing(cluster: Cluster, feed: Feed, table: Sql, columns: list[Colu
         types["loaded_at_field"].base_type,
         [column for column in columns if column.name in settings.key],
         [sql[key] for key in totals],
+        sql.get("partition_gate.deleted"),
     )

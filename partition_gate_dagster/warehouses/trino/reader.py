@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
 
@@ -43,6 +44,7 @@ class TrinoInputs:
         self._copied: dict[Node, Sql] = {}
         self._columns: dict[Sql, list[Column]] = {}
         self._census_table: Sql | None = None
+        self._surveyed: dict[tuple[int | None, Sql], list[list[Any]]] = {}
 
     @cached_property
     def landing(self) -> Landing:
@@ -116,10 +118,15 @@ class TrinoInputs:
         return Sql(f"table {self._cluster.to_ledger(query if batch_ids is None or batch_ids else None, _LANDED)}")
 
     def landed_batches(self) -> list[str | None]:
-        found = self._cluster.rows(
-            "landed_batches", batch=self.landing.placing.batch, rows=self.rows, kept=self._kept()
-        )
-        return [batch_id for (batch_id,) in found]
+        return [batch_id for batch_id, has_landed, _ in self._batches() if has_landed]
+
+    def newest_loads(self, batch_ids: Collection[str] | None = None) -> dict[str, datetime | None]:
+        wanted = None if batch_ids is None else set(batch_ids)
+        return {
+            batch_id: newest
+            for batch_id, _, newest in self._batches()
+            if batch_id is not None and (wanted is None or batch_id in wanted)
+        }
 
     def can_read(self, batch_ids: Collection[str]) -> bool:
         try:
@@ -162,7 +169,19 @@ class TrinoInputs:
         self._census_table = table = self._scratch.new_name()
         yield lambda: Sql(f"table {self._cluster.to_ledger(render('read_census', table=table), _CENSUS)}")
 
+    def _batches(self) -> list[list[Any]]:
+        """Scan the landing table once for each of its snapshots."""
+        query = render("landed_batches", landing=self.landing, rows=self.rows, not_erased=self._not_erased())
+        state = (self._snapshot_of(self._feed.landing), query)
+        if state not in self._surveyed:
+            self._surveyed = {state: self._cluster.rows("{{ query }}", query=query)}
+        return self._surveyed[state]
+
     def _kept(self) -> Sql:
+        kept, deleted = self._not_erased(), self.landing.deleted
+        return Sql(f"{kept} and not coalesce(cast({deleted} as boolean), false)") if deleted else kept
+
+    def _not_erased(self) -> Sql:
         """The condition that leaves erased tenants out. It holds their digests, so no name gets into a bundle's SQL."""
         db = self._db
         if not db.value("ledger/relation_exists", relation=f"{db.ledger}.erasure"):

@@ -70,6 +70,11 @@ class TrinoWarehouse:
                 f"{where}, partition_gate.fallback: it applies to the `_current` view, which reads the ledger, and "
                 "Trino cannot. Remove the setting, and choose the batch from `_status`."
             )
+        if feed.settings.key_scope == "feed":
+            raise UsageError(
+                f"{where}, partition_gate.key_scope: Iceberg has no index, so each batch would search all of the "
+                "published table for its keys. Remove the setting, and gate a table whose rows keep their batch."
+            )
         if feed.published.database.lower() != catalog.lower():
             raise UsageError(
                 f"{where}: {feed.published.name} is configured for catalog `{feed.published.database}`, but the ledger "
