@@ -17,6 +17,7 @@ from partition_gate_dagster.project.baseline import departures
 from partition_gate_dagster.project.digests import rules_of, versions
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.project.roster import has_roster
 
 _DBT_VERSIONS = ("1.10.", "1.11.")
 
@@ -111,8 +112,7 @@ def _warehouse(db: Database, feed: Feed) -> list[Check]:
 
 
 def _settings(project: Project, feed: Feed) -> Iterator[Check]:
-    model = project.graph.nodes.get(feed.manifest.unique_id)
-    if feed.settings.due_every is None and model and "macro.partition_gate.roster_manifest" in model.depends_on.macros:
+    if feed.settings.due_every is None and has_roster(project.graph, feed):
         yield Check("due_every", "ok", "Not needed: the roster's calendar says when rows are owed.")
     elif feed.settings.due_every is None:
         fix = f"Set partition_gate.due_every in {feed.file}: 26h suits a daily feed."
