@@ -10,7 +10,7 @@ from typing import IO
 from partition_gate_dagster.manifests import tables
 from partition_gate_dagster.manifests.cells import BadFile, Cells, ReadOptions
 
-_SEPARATORS = ",;\t|^~\x01\x1f"
+SEPARATORS = ",;\t|^~\x01\x1f"
 _LONGEST_RECORD = 100_000
 _SETTING = re.compile(r"""([\w .-]+)[=:] *(["']?)(.*)\2""")
 
@@ -22,8 +22,8 @@ def read_delimited(text: IO[str], opening: str, options: ReadOptions) -> Cells:
         names, _, values = zip(*(setting.groups() for setting in settings if setting), strict=True)
         return tables.read_table((0, names), [(1, values)], options, Cells("record"))
     separator = _separator(text, opening, options)
-    header = tables.header_among(_first_rows(text, separator), options)
-    return tables.read_table(header, _rows(text, separator), options, Cells(separator=separator))
+    header = tables.header_among(first_rows(text, separator), options)
+    return tables.read_table(header, rows(text, separator), options, Cells(separator=separator))
 
 
 def _separator(text: IO[str], opening: str, options: ReadOptions) -> str:
@@ -36,24 +36,24 @@ def _separator(text: IO[str], opening: str, options: ReadOptions) -> str:
         return hint[1]
 
     def rank(separator: str) -> tuple[int, ...]:
-        rows = _first_rows(text, separator)
+        first = first_rows(text, separator)
         if options.header:
-            return (sum(len(cells) > options.header.count(",") for _, cells in rows),)
-        return max(tables.fit(cells, options) for _, cells in rows)
+            return (sum(len(cells) > options.header.count(",") for _, cells in first),)
+        return max(tables.fit(cells, options) for _, cells in first)
 
-    return max(_SEPARATORS, key=rank)
+    return max(SEPARATORS, key=rank)
 
 
-def _first_rows(text: IO[str], separator: str) -> list[tables.Row]:
-    rows: list[tables.Row] = []
+def first_rows(text: IO[str], separator: str) -> list[tables.Row]:
+    first: list[tables.Row] = []
     # A wrong separator makes good quoting look bad. With the right one, the full reading reports the fault.
     with suppress(BadFile):
-        rows.extend(islice(_rows(text, separator), tables.HEADER_WITHIN))
+        first.extend(islice(rows(text, separator), tables.HEADER_WITHIN))
     text.seek(0)
-    return rows or [(1, text.readline(_LONGEST_RECORD).rstrip("\n").split(separator))]
+    return first or [(1, text.readline(_LONGEST_RECORD).rstrip("\n").split(separator))]
 
 
-def _rows(text: IO[str], separator: str) -> Iterator[tables.Row]:
+def rows(text: IO[str], separator: str) -> Iterator[tables.Row]:
     padded_quote = re.compile(rf'(?<=[^"{re.escape(separator)} ]") +(?={re.escape(separator)}|$)')
     number, length = 1, 0
 
