@@ -4,8 +4,9 @@ PYTHON ?= $(shell for python in python3.13 python3.12 python3.11 python3; do \
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DEMO := $(BIN)/partition-gate demo
+PARALLEL := -n auto --maxprocesses 4
 
-.PHONY: demo demo-trino ui stop reset test test-fast test-trino lint bench
+.PHONY: demo demo-trino ui stop reset test test-fast test-acceptance test-laws test-adapters test-trino lint bench
 
 ## Gate a missing tenant and a year of real data through Dagster, on a local PostgreSQL.
 demo: $(INSTALLED)
@@ -24,12 +25,25 @@ stop reset: $(INSTALLED)
 	@$(DEMO) $@
 	@test ! -d .demo-trino || $(DEMO) $@ --dir .demo-trino
 
+## Everything that needs no more than PostgreSQL.
 test: $(INSTALLED)
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest $(PARALLEL) --dist loadfile -m 'not acceptance'
 
 ## The logic that needs no database.
 test-fast: $(INSTALLED)
 	$(BIN)/pytest tests/unit
+
+## The installed demo, the pages in a browser, Dagster's daemon and Celery.
+test-acceptance: $(INSTALLED)
+	$(BIN)/pytest $(PARALLEL) --dist loadfile -m acceptance
+
+## The seven laws, on every history that the checker knows.
+test-laws: $(INSTALLED)
+	$(BIN)/pytest $(PARALLEL) tests/laws
+
+## The late-row tools on dbt's other adapters.
+test-adapters: $(INSTALLED)
+	$(BIN)/pytest tests/adapters
 
 test-trino: $(INSTALLED)
 	$(BIN)/pytest tests/trino

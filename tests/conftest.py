@@ -1,20 +1,45 @@
 """Each test process has one PostgreSQL server and one project folder, emptied for every test that asks for a lab."""
 
 import gc
+import inspect
 import os
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from partition_gate_dagster.demo.local_postgres import LocalPostgres
 from tests.support.lab import LANDING_SQL, Lab
+from tests.support.quick_dbt import quick_dbt
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+# What these test is dbt's part, so dbt itself runs every command. Any other test can ask with the `real_dbt` marker.
+_REAL_DBT = (
+    "acceptance/test_celery.py",
+    "acceptance/test_demo.py",
+    "acceptance/test_faults.py",
+    "adapters/",
+    "dagster_graph/test_models.py",
+    "dagster_graph/test_other_projects.py",
+    "integration/test_doctor.py",
+    "integration/test_fingerprint.py",
+    "integration/test_how_to.py",
+    "integration/test_init.py",
+    "integration/test_no_way_round.py",
+    "integration/test_profile.py",
+    "integration/test_row_security.py",
+    "integration/test_row_tests.py",
+    "integration/test_targets.py",
+    "trino/",
+)
+# These need only PostgreSQL, so `make test` runs them.
+_NO_BROWSER_OR_DAEMON = ("acceptance/test_faults.py", "acceptance/test_upgrade.py")
 
 _DROP_EVERYTHING = """
 select pg_terminate_backend(pid, 5000) from pg_stat_activity
@@ -25,6 +50,28 @@ do $$ declare name text; begin
     end loop;
 end $$;
 """
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        name = Path(os.path.relpath(item.path, Path(__file__).parent)).as_posix()
+        if name.startswith(_REAL_DBT):
+            item.add_marker("real_dbt")
+        if (name.startswith("acceptance/") and name not in _NO_BROWSER_OR_DAEMON) or _opens_a_browser(item):
+            item.add_marker("acceptance")
+
+
+def _opens_a_browser(item):
+    fixtures = [definitions[-1].func for definitions in item._fixtureinfo.name2fixturedefs.values()]
+    return any("browser_page" in inspect.unwrap(one).__code__.co_names for one in (item.function, *fixtures))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    quick = "open_lab" in item.fixturenames and not item.get_closest_marker("real_dbt")
+    with quick_dbt() if quick else nullcontext():
+        return (yield)
 
 
 @pytest.fixture(scope="session", autouse=True)
