@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
@@ -16,6 +17,30 @@ _SECONDS = 30
 # What a service may put round the title, and count against the body's limit.
 _MARKUP_CHARACTERS = 20
 _IMPLICIT_TLS_PORT = 465
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """`error` is None if the message was taken. With no destination, the alerts could not be worked out."""
+
+    destination: str | None
+    title: str | None
+    error: str | None
+
+    def __str__(self) -> str:
+        if self.destination is None:
+            return f"Alerts could not be sent. {self.error}"
+        if self.error:
+            return f"Could not alert {self.destination}: {self.error}"
+        return f"Alerted {self.destination}: {self.title}"
+
+
+def attempt(destination: Destination, message: Message) -> Attempt:
+    try:
+        error = deliver(destination, message)
+    except Exception as raised:  # its text may quote the URL
+        error = f"sending raised {type(raised).__name__}"
+    return Attempt(destination.name, message.title, error)
 
 
 def deliver(destination: Destination, message: Message) -> str | None:

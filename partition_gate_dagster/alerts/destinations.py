@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 VARIABLE = "PARTITION_GATE_ALERTS"
+REMINDERS_VARIABLE = "PARTITION_GATE_REMINDERS"
 
 Owners = Mapping[str, Sequence[str]]
 
@@ -30,6 +31,14 @@ def configured() -> dict[str, list[Destination]]:
         for variable in variables
         if (urls := os.environ[variable].split())
     }
+
+
+def by_name(variables: Mapping[str, list[Destination]]) -> dict[str, Destination]:
+    return {destination.name: destination for listed in variables.values() for destination in listed}
+
+
+def reminders_are_on() -> bool:
+    return os.environ.get(REMINDERS_VARIABLE, "").lower() != "off"
 
 
 def variable_of(owner: str) -> str:

@@ -4,19 +4,21 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+from partition_gate_dagster.alerts.topics import Ended, Held, Resolved, Stopped, TakenBack
 from partition_gate_dagster.evidence.records import Decision
 from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
-from partition_gate_dagster.reporting import wording
+from partition_gate_dagster.project.settings import MODEL_NAME
+from partition_gate_dagster.reporting import faults, wording
 from partition_gate_dagster.reporting.advice import advise, who_must_act
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding, open_findings
-from partition_gate_dagster.reporting.take_backs import TakeBack
+from partition_gate_dagster.reporting.troubles import Trouble, by_shared_tenant
 from partition_gate_dagster.text import counted, printable
 
 _MOST_LINES = 10
-_LONGEST_LINE = 400
+_LONGEST_LINE = 600
 # A title is not escaped by every service, so only a plain batch id goes into one.
 _PLAIN = re.compile(r"[A-Za-z0-9_.:-]{1,40}")
 _Kind = Literal["failure", "warning", "success", "info"]
@@ -49,14 +51,38 @@ class _List:
         return self.lines[:most] + ([f"and {counted(rest, f'more {self.noun}')}"] if rest > 0 else [])
 
 
-def about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incident]) -> Message:
+def about(db: Database, topics: Sequence[Any]) -> Message:
+    """Write one message about topics of one kind."""
+    match topics:
+        case [Held(feed, incidents)]:
+            return _about_incidents(db, feed, incidents)
+        case [Held(), *_]:
+            return _about_several_feeds(db, topics)
+        case [Resolved(), *_]:
+            return _about_resolutions(topics)
+        case [TakenBack(), *_]:
+            return _about_take_backs(topics)
+        case [Stopped(), *_]:
+            return _about_faults(db, topics)
+    return _about_ended_faults(topics)
+
+
+def about_unrecorded(target: str, errors: Sequence[str]) -> Message:
+    limits = [
+        f"This could not be recorded in the ledger of target `{target}`, so `partition-gate status` will not show it.",
+        "It is told at most once an hour while it lasts, and no message will say that it has ended.",
+    ]
+    return _message("failure", "The gate cannot use its database", [list(dict.fromkeys(errors)), limits])
+
+
+def _about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incident]) -> Message:
     batch_ids = [incident.batch_id for incident in incidents]
     waivers = db.rows("alerts/waivers", waiver_ids=[n for incident in incidents for n in incident.ended_waiver_ids])
     measured = [incident.batch_id for incident in incidents if incident.decision is not Decision.UNKNOWN]
     findings, total = open_findings(db, feed, batch_ids=measured, most=_MOST_LINES, alarming=True)
     problems = list(dict.fromkeys(problem for incident in incidents for problem in incident.problems))
     reasons = sorted({reason for incident in incidents for reason in incident.reasons})
-    owners = feed.settings["owners"]
+    owners = feed.owners
     paragraphs: list[_List | list[str]] = [
         _List([_ended(waiver) for waiver in waivers], "waiver"),
         _List([wording.headline(incident) for incident in incidents], "batch"),
@@ -84,26 +110,94 @@ def about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incide
     return _message("failure", f"{feed.name}: {_named(batch_ids)} {state}", paragraphs)
 
 
-def about_resolutions(db: Database, feed: RecordedFeed, batch_ids: Sequence[str | None]) -> Message:
-    judged = {row["batch_id"]: row for row in db.rows("alerts/resolutions", feed=feed.name, batch_ids=batch_ids)}
-    lines = [f"{wording.named(batch_id)} {_resolution(judged.get(batch_id), feed)}." for batch_id in batch_ids]
-    title = f"{feed.name}: {_named(batch_ids)} {'is' if len(batch_ids) == 1 else 'are'} resolved"
-    return _message("success", title, [_List(lines, "batch")])
+def _about_several_feeds(db: Database, held: Sequence[Held]) -> Message:
+    groups = by_shared_tenant(Trouble(one.feed, incident) for one in held for incident in one.incidents)
+    troubles = [trouble for group in groups for trouble in group.troubles]
+    incidents = [trouble.incident for trouble in troubles]
+    waivers = db.rows("alerts/waivers", waiver_ids=[n for incident in incidents for n in incident.ended_waiver_ids])
+    reasons = sorted({reason for incident in incidents for reason in incident.reasons})
+    actors = [who_must_act(one.incident.decision, one.incident.reasons, one.feed.owners) for one in troubles]
+    paragraphs: list[_List | list[str]] = [
+        _List([_ended(waiver) for waiver in waivers], "waiver"),
+        _List([f"{group.headline}: {', '.join(group.feeds)}" for group in groups if group.tenant_ids], "tenant"),
+        _List([_with_next_step(db, trouble) for trouble in troubles], "batch"),
+        _List([f"{wording.explained(reason)}." for reason in reasons], "reason"),
+        _List(list(dict.fromkeys(problem for incident in incidents for problem in incident.problems)), "cause"),
+        [
+            f"To act: {', '.join(dict.fromkeys(actors))}.",
+            f"The whole picture: {_command(db, None, 'status', '--failing')}",
+        ],
+    ]
+    state = "are held" if any(one.decision is not Decision.UNKNOWN for one in incidents) else "could not be judged"
+    return _message("failure", f"{len(held):,} feeds: {len(incidents):,} batches {state}", paragraphs)
 
 
-def about_take_back(feed: RecordedFeed, taken: TakeBack) -> Message:
-    batch, table = _named([taken.batch_id]), feed.published_relation
+def _with_next_step(db: Database, trouble: Trouble) -> str:
+    step, incident = trouble.next_step, trouble.incident
+    what = f"{trouble.feed.name}, {wording.brief(incident)}"
+    return f"• {what}. {step.advice} {_command(db, trouble.feed, *step.arguments)}"
+
+
+def _about_resolutions(resolved: Sequence[Resolved]) -> Message:
+    batch_ids = [batch_id for one in resolved for batch_id in one.batches]
+    lines = [
+        (f"{one.feed.name}: " if len(resolved) > 1 else "") + f"{wording.named(batch_id)} {_resolution(row, one.feed)}."
+        for one in resolved
+        for batch_id, row in one.batches.items()
+    ]
+    subject = f"{_feeds([one.feed.name for one in resolved])}: {_named(batch_ids)}"
+    return _message("success", f"{subject} {'is' if len(lines) == 1 else 'are'} resolved", [_List(lines, "batch")])
+
+
+def _about_take_backs(take_backs: Sequence[TakenBack]) -> Message:
+    """All are of one kind."""
+    taken = [one.taken for one in take_backs]
+    feeds = list(dict.fromkeys(one.feed.name for one in take_backs))
+    batch = _named(list(dict.fromkeys(one.batch_id for one in taken)))
+    table = ", ".join(dict.fromkeys(str(one.feed.published_relation) for one in take_backs))
+    erased = len({one.tenant_ids[0] for one in taken if one.kind == "erasure"})
     title, effect = {
         "withdrawal": (f"rows of {batch} are withdrawn", f"They are gone from {table}. Rebuild what was made of them."),
         "lifting": (f"a withdrawal from {batch} is lifted", f"The next run may publish them to {table} again."),
-        "erasure": ("a tenant is erased", f"Its rows are gone from {table}. Remove them from what was made of it."),
-    }[taken.kind]
-    kind: _Kind = "info" if taken.kind == "lifting" else "warning"
-    return _message(kind, f"{feed.name}: {title}", [[wording.taken_back(taken)], [effect]])
+        "erasure": (
+            "a tenant is erased" if erased == 1 else f"{erased:,} tenants are erased",
+            f"The rows are gone from {table}. Remove them from what was made of it.",
+        ),
+    }[taken[0].kind]
+    lines = [(f"{one.feed.name}: " if len(feeds) > 1 else "") + wording.taken_back(one.taken) for one in take_backs]
+    kind: _Kind = "info" if taken[0].kind == "lifting" else "warning"
+    return _message(kind, f"{_feeds(feeds)}: {title}", [_List(lines, "record"), [effect]])
+
+
+def _about_faults(db: Database, stopped: Sequence[Stopped]) -> Message:
+    feeds_of: dict[str, list[str]] = {}
+    for one in stopped:
+        feeds_of.setdefault(one.fault.error, []).append(one.feed.name)
+    only, step = stopped[0].feed if len(stopped) == 1 else None, faults.AFTER_A_FAULT
+    since = min(one.fault.since for one in stopped)
+    actors = ", ".join(dict.fromkeys(faults.who_must_mend(one.feed) for one in stopped))
+    paragraphs: list[_List | list[str]] = [
+        _List([error if only else f"• {wording.feeds(names)}: {error}" for error, names in feeds_of.items()], "cause"),
+        [f"This began at {since:%Y-%m-%d %H:%M} UTC. Published rows stay, and no new ones go out."],
+        [f"To act: {actors}.", f"{step.advice} {_command(db, only, *step.arguments, *([] if only else ['--all']))}"],
+    ]
+    subject = f"{_feeds([only.name])}: the feed" if only else counted(len(stopped), "feed")
+    return _message("failure", f"{subject} cannot be judged", paragraphs)
+
+
+def _about_ended_faults(ended: Sequence[Ended]) -> Message:
+    lines = [f"{one.feed} {'is no longer in the project' if one.removed else 'is judged again'}." for one in ended]
+    feeds = _feeds(list(dict.fromkeys(one.feed for one in ended)))
+    return _message("success", f"{feeds}: the fault is resolved", [_List(lines, "feed")])
 
 
 def trial(feed: str, roles: Sequence[str]) -> Message:
     return Message("info", f"{feed}: a test alert", f"Alerts for the {' and the '.join(roles)} will arrive here.")
+
+
+def _feeds(names: Sequence[str]) -> str:
+    # A feed may be broken because its name is not valid.
+    return names[0] if len(names) == 1 and MODEL_NAME.fullmatch(names[0]) else counted(len(names), "feed")
 
 
 def _named(batch_ids: Sequence[str | None]) -> str:
@@ -145,9 +239,9 @@ def _resolution(batch: Row | None, feed: RecordedFeed) -> str:
     return how
 
 
-def _command(db: Database, feed: RecordedFeed, *arguments: str) -> str:
+def _command(db: Database, feed: RecordedFeed | None, *arguments: str) -> str:
     target = [] if db.profile.target == "default" else ["--target", db.profile.target]
-    return shlex.join(["partition-gate", *arguments, "--feed", feed.name, *target])
+    return shlex.join(["partition-gate", *arguments, *(["--feed", feed.name] if feed else []), *target])
 
 
 def _message(kind: _Kind, title: str, paragraphs: Sequence[_List | list[str]]) -> Message:

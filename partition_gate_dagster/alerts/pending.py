@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 
-from partition_gate_dagster.alerts.destinations import Destination, Owners, route
+from partition_gate_dagster.alerts.destinations import Destination, Owners, by_name, route
 from partition_gate_dagster.reporting.incidents import Incident
 from partition_gate_dagster.reporting.take_backs import TakeBack
 
@@ -16,12 +17,17 @@ class Told:
     # Empty once it has heard that the batch is resolved.
     decisions: list[str]
     waiver_ids: list[int]
+    # The time since it last heard of the batch.
+    age: timedelta = timedelta()
 
 
 @dataclass
 class Pending:
     # Each lists only the ended waivers that are new to the destination.
     incidents: list[Incident] = field(default_factory=list)
+    # The incidents that it knows of and must still act on, and the longest that one has gone unmentioned.
+    still_open: list[Incident] = field(default_factory=list)
+    silent_for: timedelta = timedelta()
     resolved: list[str | None] = field(default_factory=list)
     take_backs: list[TakeBack] = field(default_factory=list)
 
@@ -43,12 +49,16 @@ def pending_alerts(
         for destination in dict.fromkeys([*actors, *signers]):
             heard = known.get((destination.name, incident.batch_id), Told(destination.name, incident.batch_id, [], []))
             ended = [waiver_id for waiver_id in incident.ended_waiver_ids if waiver_id not in heard.waiver_ids]
+            unheard, news = pending[destination], replace(incident, ended_waiver_ids=ended)
             if ended or (destination in actors and incident.decision not in heard.decisions):
-                pending[destination].incidents.append(replace(incident, ended_waiver_ids=ended))
-    by_name = {destination.name: destination for listed in variables.values() for destination in listed}
+                unheard.incidents.append(news)
+            elif destination in actors:
+                unheard.still_open.append(news)
+                unheard.silent_for = max(unheard.silent_for, heard.age)
+    destinations = by_name(variables)
     for entry in known.values():
-        if entry.decisions and entry.batch_id not in unsettled and entry.destination in by_name:
-            pending[by_name[entry.destination]].resolved.append(entry.batch_id)
+        if entry.decisions and entry.batch_id not in unsettled and entry.destination in destinations:
+            pending[destinations[entry.destination]].resolved.append(entry.batch_id)
     for taken in take_backs:
         for destination in route("consumer", owners, variables):
             if (destination.name, taken.kind, taken.take_back_id) not in take_backs_told:

@@ -24,9 +24,9 @@ def alerts(
 
     Example: partition-gate alerts --test
     """
-    from partition_gate_dagster.alerts import destinations, messages, sending
+    from partition_gate_dagster.alerts import delivery, destinations, messages, sending
     from partition_gate_dagster.evidence.records import Decision
-    from partition_gate_dagster.reporting.scope import reading_feeds
+    from partition_gate_dagster.ledger.open_ledger import reading_feeds
 
     variables = destinations.configured()
     if not variables:
@@ -35,20 +35,20 @@ def alerts(
             f"or in {destinations.variable_of('producer')} and the like."
         )
     opened = place.open()
-    with reading_feeds(opened, place.feed) as (_, feeds):
+    with reading_feeds(opened, place.feeds) as (_, feeds):
         roles = sorted({decision.must_act for decision in Decision if decision.must_act}, reverse=True)
     routes, attempts = [], []
     for recorded in feeds:
         served = defaultdict(list)
         for role in roles:
-            found = destinations.route(role, recorded.settings["owners"], variables)
+            found = destinations.route(role, recorded.owners, variables)
             routes.append({"feed": recorded.name, "role": role, "destinations": [to.name for to in found]})
             for destination in found:
                 served[destination].append(role)
         if test:
-            attempts += [sending.attempt(to, messages.trial(recorded.name, whose)) for to, whose in served.items()]
-        else:
-            attempts += sending.send_alerts(opened, recorded.name, progress_printer(), retry=retry)
+            attempts += [delivery.attempt(to, messages.trial(recorded.name, whose)) for to, whose in served.items()]
+    if not test:
+        attempts = sending.send_alerts(opened, [one.name for one in feeds], progress_printer(), retry=retry)
     if as_json:
         print_json({"routes": routes, "attempts": [asdict(attempt) for attempt in attempts]})
     else:

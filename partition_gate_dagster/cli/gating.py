@@ -1,5 +1,6 @@
 """The commands that judge: `run`, `sweep` and `adopt`."""
 
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -27,6 +28,7 @@ from partition_gate_dagster.errors import GateError, UsageError
 if TYPE_CHECKING:
     from partition_gate_dagster.evidence.records import Report
     from partition_gate_dagster.gate.request import Request
+    from partition_gate_dagster.gate.several_feeds import Outcome
 
 
 @with_places
@@ -57,8 +59,8 @@ def run(
 
     dates = date_span(first, last)
     request = Request(batch_ids=tuple(batch or ()), dates=dates, revision=revision, audit_only=audit_only)
-    report = _judge_for_ci(request, place, all_feeds, junit) if junit else _judge(request, place, all_feeds)
-    finish(report, place, as_json)
+    report, code = _judge_for_ci(request, place, all_feeds, junit) if junit else _judge(request, place, all_feeds)
+    finish(report, place, as_json, code)
 
 
 @with_places
@@ -79,7 +81,8 @@ def sweep(
     """
     from partition_gate_dagster.gate.request import Request
 
-    finish(_judge(Request("sweep", days=days), place, all_feeds), place, as_json)
+    report, code = _judge(Request("sweep", days=days), place, all_feeds)
+    finish(report, place, as_json, code)
 
 
 @with_place
@@ -100,42 +103,50 @@ def adopt(
 
     require_signature(by, reason)
     adoption = Adoption(adopted_to=last, adopted_by=by, reason=reason)
-    finish(_judge(Request("adopt", adoption=adoption), place), place, as_json)
+    finish(_judge(Request("adopt", adoption=adoption), place).report, place, as_json)
 
 
-def _judge(request: "Request", place: Place, all_feeds: bool = False) -> "Report":
-    from partition_gate_dagster.alerts import send_alerts
+def _judge(request: "Request", place: Place, all_feeds: bool = False) -> "Outcome":
+    from partition_gate_dagster.alerts import record_fault, send_alerts
     from partition_gate_dagster.gate.several_feeds import run_feeds
 
     if all_feeds and place.feeds:
         raise UsageError("Give --feed or --all, not both.")
     progress = progress_printer()
     project = place.open()
+    # Alerts wait for the last feed, so that those which share an owner are one message.
+    touched: list[str] = []
+
+    def on_fault(names: Sequence[str], error: Exception) -> None:
+        touched.extend(record_fault(project, names, error, progress))
+
     progress("Reading the dbt project")
-    names = place.feeds or (project.feeds if all_feeds else ())
-    feeds = [project.feed(name) for name in names] or [project.feed()]
-    return run_feeds(project, feeds, request, progress, after=lambda feed: send_alerts(project, feed, progress))
+    try:
+        return run_feeds(project, place.feeds, all_feeds, request, progress, touched.extend, on_fault)
+    finally:
+        if touched:
+            send_alerts(project, touched, progress)
 
 
-def _judge_for_ci(request: "Request", place: Place, all_feeds: bool, path: Path) -> "Report":
+def _judge_for_ci(request: "Request", place: Place, all_feeds: bool, path: Path) -> "Outcome":
     from partition_gate_dagster.reporting.junit import junit, unfinished
 
     # A run that is killed must not leave an earlier run's passes for CI to read.
     write_file(path, unfinished("The run did not finish."))
     try:
-        report = _judge(request, place, all_feeds)
+        outcome = _judge(request, place, all_feeds)
     except GateError as error:
         write_file(path, unfinished(str(error)))
         raise
     try:
-        write_file(path, junit(report))
+        write_file(path, junit(outcome.report))
     except GateError as error:
         complain(str(error))
-    return report
+    return outcome
 
 
-def finish(report: "Report", place: Place, as_json: bool) -> NoReturn:
-    """Print a report, and exit with its worst decision's code."""
+def finish(report: "Report", place: Place, as_json: bool, exit_code: int | None = None) -> NoReturn:
+    """Print a report, and exit with the given code or else its worst decision's."""
     from partition_gate_dagster.cli.decisions import print_report
     from partition_gate_dagster.evidence.records import as_plain
 
@@ -145,7 +156,7 @@ def finish(report: "Report", place: Place, as_json: bool) -> NoReturn:
         print_report(report, place)
     for feed, error in report.errors.items():
         complain(f"Feed {feed} was not judged. {error}")
-    raise typer.Exit(report.exit_code)
+    raise typer.Exit(exit_code or report.exit_code)
 
 
 def register(app: typer.Typer) -> None:

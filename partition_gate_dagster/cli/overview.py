@@ -12,7 +12,7 @@ from partition_gate_dagster.cli.options import Place
 from partition_gate_dagster.cli.terminal import console, plain, print_table, say
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
-from partition_gate_dagster.reporting import wording
+from partition_gate_dagster.reporting import faults, wording
 from partition_gate_dagster.reporting.advice import advise
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding, incidents, open_findings
 from partition_gate_dagster.reporting.partitions import Grid, Mark, read_grid
@@ -29,6 +29,7 @@ def print_overview(db: Database, feed: RecordedFeed, scope: Scope, place: Place)
     grid = read_grid(db, feed.name, scope)
     last_run_at = db.rows("reporting/activity", feed=feed.name)[0]["last_run_at"]
     say(plain(feed.name, "bold"), f": {counted(grid.tally.total(), 'partition')}")
+    print_fault(feed, place)
     if last_run_at:
         say_wrapped(f"Last run {last_run_at:%Y-%m-%d %H:%M} UTC", style="dim")
     if not grid.tally:
@@ -54,6 +55,15 @@ def print_overview(db: Database, feed: RecordedFeed, scope: Scope, place: Place)
         say("To explain one partition:")
         one = ["--tenant", str(first.tenant_id), "--date", str(first.business_date)]
         say(plain(f"    {place.command('status', *one)}", "bold"))
+
+
+def print_fault(feed: RecordedFeed, place: Place) -> None:
+    if feed.fault:
+        say_wrapped(faults.headline(feed.fault), style="bold magenta")
+        say_wrapped(feed.fault.error, indent=2)
+        say_wrapped(f"To act: {faults.who_must_mend(feed)}. {faults.AFTER_A_FAULT.advice}", indent=2)
+        say(plain(f"    {place.command(*faults.AFTER_A_FAULT.arguments)}", "bold"))
+        say()
 
 
 def print_open_findings(findings: Sequence[OpenFinding], total: int) -> None:

@@ -40,7 +40,8 @@ def status(
     """
     from partition_gate_dagster.cli.explanation import print_explanation
     from partition_gate_dagster.cli.overview import print_overview
-    from partition_gate_dagster.reporting.scope import Scope, one_moment, reading_feeds
+    from partition_gate_dagster.ledger.open_ledger import reading_feeds
+    from partition_gate_dagster.reporting.scope import Scope, one_moment
     from partition_gate_dagster.reporting.status_document import status_document
 
     if business_date and (first or last):
@@ -48,7 +49,7 @@ def status(
     if prometheus and as_json:
         raise UsageError("Give --prometheus or --json, but not both.")
     scope = Scope(tuple(dict.fromkeys(tenant or ())), business_date or first, business_date or last)
-    with reading_feeds(place.open(), place.feed) as (db, feeds), one_moment(db):
+    with reading_feeds(place.open(), place.feeds) as (db, feeds), one_moment(db):
         if prometheus:
             from partition_gate_dagster.reporting.prometheus import exposition
 

@@ -13,6 +13,7 @@ from partition_gate_dagster.gate.mending import bring_into_step
 from partition_gate_dagster.gate.request import Progress, Request, silent
 from partition_gate_dagster.gate.selection import Selection
 from partition_gate_dagster.gate.session import Session, open_session
+from partition_gate_dagster.ledger.faults import end_faults
 from partition_gate_dagster.project import dbt_package
 from partition_gate_dagster.project.baseline import departures
 from partition_gate_dagster.project.digests import gate_sql_revision, rules_of
@@ -46,6 +47,8 @@ def run_in_session(
         for context, chosen in zip(contexts, selected, strict=True):
             if not session.db.closed and not context.obstacles:
                 _tidy(context, chosen)
+        if not session.db.closed:
+            end_faults(session.db, session.project, [tables.feed.name for tables in session.feeds])
         return report
     except OSError as error:
         raise GateError(

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from pydantic import ValidationError
+
 from partition_gate_dagster.errors import UsageError, suggest
 from partition_gate_dagster.project.dbt import DbtGraph
 from partition_gate_dagster.project.lineage import ancestors
-from partition_gate_dagster.project.settings import Settings, parse_settings, refuse_block_on_source
+from partition_gate_dagster.project.project_yaml import mapping
+from partition_gate_dagster.project.settings import Owners, Settings, parse_settings, refuse_block_on_source
 from partition_gate_dagster.templates import Sql, identifier
 
+_CENSUS = "partition_gate_census"
 _PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
 
 
@@ -63,22 +67,90 @@ class Feed:
         limits = {"warn_after": self.warn_after, "error_after": self.error_after}
         return {name: None if limit is None else int(limit.total_seconds()) for name, limit in limits.items()}
 
+    @property
+    def owners(self) -> Owners:
+        return self.settings.owners
+
+    def is_ungated_in(self, target: str) -> bool:
+        return target in self.settings.ungated_targets
+
+    def may_belong_to(self, delivery: str) -> bool:
+        return self.settings.delivery == delivery
+
+
+@dataclass(frozen=True)
+class BrokenFeed:
+    """A feed whose declaration is wrong, with as much of it as can still be read."""
+
+    name: str
+    # Of its dbt source table.
+    unique_id: str
+    error: str
+    meta: dict[str, Any]
+
+    @property
+    def owners(self) -> Owners | None:
+        try:
+            return Owners.model_validate(self._block.get("owners"))
+        except ValidationError:
+            return None
+
+    def is_ungated_in(self, target: str) -> bool:
+        listed = self._block.get("ungated_targets")
+        return target in (listed if isinstance(listed, list) else [listed])
+
+    def may_belong_to(self, delivery: str) -> bool:
+        """The typo may be in the key `delivery` itself, so without that key the name counts wherever it is unknown."""
+        if isinstance(named := self._block.get("delivery"), str):
+            return named.strip() == delivery
+        known = Settings.model_fields.keys() - {"delivery"}
+        return delivery in str({key: value for key, value in (self._block or self.meta).items() if key not in known})
+
+    @property
+    def _block(self) -> dict[str, Any]:
+        return mapping(self.meta, "partition_gate")
+
 
 def feeds_in(graph: DbtGraph) -> dict[str, Feed]:
-    feeds: dict[str, Feed] = {}
+    """Return every feed, or raise the error of the first that is broken."""
+    feeds = {}
+    for name, feed in declared_feeds(graph).items():
+        if isinstance(feed, BrokenFeed):
+            raise UsageError(feed.error)
+        feeds[name] = feed
+    return feeds
+
+
+def declared_feeds(graph: DbtGraph) -> dict[str, Feed | BrokenFeed]:
+    """Return every feed, by name. A mistake in one's declaration does not touch the others."""
+    feeds: dict[str, Feed | BrokenFeed] = {}
+    models = _buildable(graph)
     for source in graph.sources.values():
         refuse_block_on_source(source.source_meta, source.source_name, source.original_file_path)
+        name, file = source.name, source.original_file_path
         meta = {**source.meta, **(getattr(source.config, "meta", None) or {})}
-        if "partition_gate" not in meta:
+        if "partition_gate" not in meta and not _is_census_of(models.get(f"{name}_census"), source):
             continue
-        if source.name in feeds:
-            raise UsageError(
-                f"{source.original_file_path}: two sources have a feed named `{source.name}`. "
-                "Rename one, and give its real name as `identifier`."
-            )
-        settings = parse_settings(meta["partition_gate"], source.name, source.original_file_path)
-        feeds[source.name] = _feed(graph, source, settings)
+        try:
+            if name in feeds:
+                raise UsageError(
+                    f"{file}: two sources have a feed named `{name}`. "
+                    "Rename one, and give its real name as `identifier`."
+                )
+            if "partition_gate" not in meta:
+                raise UsageError(
+                    f"{file}, feed `{name}`: the project has the gate's models for it, but its `config.meta` has no "
+                    "`partition_gate` block. Check the spelling; or, if it is no longer to be gated, run "
+                    "`partition-gate init --upgrade` to remove the models."
+                )
+            feeds[name] = _feed(graph, source, parse_settings(meta["partition_gate"], name, file))
+        except UsageError as error:
+            feeds[name] = BrokenFeed(name, source.unique_id, str(error), meta)
     return dict(sorted(feeds.items()))
+
+
+def _is_census_of(model: Any, source: Any) -> bool:
+    return bool(model) and model.config.materialized == _CENSUS and source.unique_id in model.depends_on.nodes
 
 
 def _feed(graph: DbtGraph, source: Any, settings: Settings) -> Feed:
@@ -91,7 +163,7 @@ def _feed(graph: DbtGraph, source: Any, settings: Settings) -> Feed:
     manifest = _control(graph, source, "manifest", settings.manifest)
     completions = _control(graph, source, "completions", settings.completions) if settings.completions else None
     inputs = {source.unique_id, manifest.unique_id, *([completions.unique_id] if completions else [])}
-    census = _own_model(graph, f"{source.name}_census", "partition_gate_census", inputs, where)
+    census = _own_model(graph, f"{source.name}_census", _CENSUS, inputs, where)
     parents = {source.unique_id, census.unique_id}
     published = _own_model(graph, settings.publish_as, "partition_gate_published", parents, where)
     return Feed(

@@ -1,7 +1,7 @@
 """What is wrong with a feed now: its unsettled batches, and their open findings."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from partition_gate_dagster.evidence.records import Decision, role_to_act
 from partition_gate_dagster.ledger.database import Database
@@ -23,6 +23,7 @@ class Incident:
     tenant_count: int
     reasons: list[str]
     ended_waiver_ids: list[int]
+    tenant_ids: list[str] = field(default_factory=list)
 
     @property
     def must_act(self) -> str:

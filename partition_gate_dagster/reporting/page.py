@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
-from partition_gate_dagster.reporting import arrival_chart, wording
+from partition_gate_dagster.reporting import arrival_chart, faults, wording
 from partition_gate_dagster.reporting.advice import who_must_act
 from partition_gate_dagster.reporting.deliveries import Delivery, by_date, latest_first, read_deliveries
 from partition_gate_dagster.reporting.incidents import OpenFinding, incidents, open_findings
@@ -157,5 +157,5 @@ def _templates() -> Environment:
         number=lambda value: "" if value is None else f"{value:,}",
         utc=lambda moment: f"{moment:%Y-%m-%d %H:%M} UTC",
     )
-    templates.globals.update(wording=wording, who_must_act=who_must_act, most_rows=_MOST_ROWS)
+    templates.globals.update(wording=wording, faults=faults, who_must_act=who_must_act, most_rows=_MOST_ROWS)
     return templates

@@ -14,6 +14,7 @@ from partition_gate_dagster.reporting.partitions import read_grid
 from partition_gate_dagster.reporting.scope import Scope
 
 GAUGES = {
+    "fault": "1 if something keeps the feed from being judged, so that its other gauges may be out of date.",
     "partitions": "Partitions, by state.",
     "incidents": "Batches that someone must act on, by decision.",
     "open_findings": "Findings that nothing accepts, by reason.",
@@ -42,6 +43,7 @@ class _Measured:
 
 
 def _measure(db: Database, feed: RecordedFeed, scope: Scope) -> Iterator[tuple[str, dict[str, str], int]]:
+    yield "fault", {}, int(feed.fault is not None)
     for state, count in read_grid(db, feed.name, scope).states.items():
         yield "partitions", {"state": state}, count
     decisions = Counter(incident.decision for incident in incidents(db, feed, scope))

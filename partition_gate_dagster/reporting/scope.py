@@ -7,8 +7,6 @@ from datetime import date
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.ledger.open_ledger import RecordedFeed, recorded_feeds
-from partition_gate_dagster.project.project import Project, choose_feed
 
 
 @dataclass(frozen=True)
@@ -39,13 +37,3 @@ def one_moment(db: Database) -> Iterator[None]:
     with db.transaction():
         db.execute("reporting/begin_reading")
         yield
-
-
-@contextmanager
-def reading_feeds(project: Project, feed: str | None) -> Iterator[tuple[Database, list[RecordedFeed]]]:
-    """Open the ledger for the named feed, or for all of them."""
-    with Database(project.profile) as db:
-        feeds = recorded_feeds(db)
-        if not feeds:
-            raise UsageError(f"The gate has not run in {db.profile.address} yet. Start with `partition-gate run`.")
-        yield db, list(feeds.values()) if feed is None else [feeds[choose_feed(feed, feeds)]]

@@ -4,8 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.faults import Fault
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.advice import advise
+from partition_gate_dagster.reporting.faults import AFTER_A_FAULT, FAULT_OWNER
 from partition_gate_dagster.reporting.incidents import Incident, incidents, open_findings
 from partition_gate_dagster.reporting.partitions import read_grid, read_partitions
 from partition_gate_dagster.reporting.scope import Scope
@@ -23,6 +25,7 @@ def status_document(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str,
     return {
         "feed": feed.name,
         "published_relation": feed.published_relation,
+        "fault": _fault(feed.fault) if feed.fault else None,
         **activity,
         "states": read_grid(db, feed.name, scope).states,
         "incidents": [_incident(incident, feed) for incident in incidents(db, feed, scope)],
@@ -31,6 +34,11 @@ def status_document(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str,
         "take_backs": take_backs,
         "partitions": partitions,
     }
+
+
+def _fault(fault: Fault) -> dict[str, Any]:
+    facts = {"error": fault.error, "since": fault.since, "last_seen_at": fault.last_seen_at}
+    return facts | {"must_act": FAULT_OWNER, "next_steps": [AFTER_A_FAULT._asdict()]}
 
 
 def _incident(incident: Incident, feed: RecordedFeed) -> dict[str, Any]:

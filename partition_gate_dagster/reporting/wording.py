@@ -77,6 +77,10 @@ def tenants(names: Sequence[str]) -> str:
     return counted(len(names), "tenant") if len(names) > 5 else ", ".join(names)
 
 
+def feeds(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+
+
 def taken_back(one: TakeBack) -> str:
     rows, whose = counted(one.row_count, "row"), tenants(one.tenant_ids) or "no tenant"
     did = {
@@ -103,6 +107,13 @@ def headline(incident: Incident) -> str:
         return f"{subject}: UNKNOWN. It could not be judged."
     tenants = f" for {counted(incident.tenant_count, 'tenant')}" if incident.tenant_count else ""
     return f"{subject}: {incident.decision}, with {counted(incident.finding_count, 'finding')}{tenants}."
+
+
+def brief(incident: Incident) -> str:
+    """Describe an incident in a list of several feeds' incidents."""
+    subject = "the whole feed" if incident.batch_id is None else f"batch {incident.batch_id}"
+    whose = f" for {tenants(incident.tenant_ids)}" if incident.tenant_ids else ""
+    return f"{subject}: {incident.decision}{whose}"
 
 
 def finding_line(finding: OpenFinding, *remarks: str | None) -> str:

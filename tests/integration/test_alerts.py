@@ -3,37 +3,17 @@
 import logging
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from partition_gate_dagster.alerts import send_alerts
 from partition_gate_dagster.alerts.retries import MOST_ATTEMPTS
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.session import feed_session
 from partition_gate_dagster.project.project import Project
-from tests.support.inboxes import webhooks
 from tests.support.lab import BATCH, SIGNED
 from tests.support.programs import eventually
 
 PAST = "-1 hour"
 HELD = f"source_events: batch {BATCH} is held"
 RESOLVED = f"source_events: batch {BATCH} is resolved"
-
-
-@pytest.fixture
-def inbox():
-    with webhooks() as server:
-        yield server
-
-
-@pytest.fixture
-def tell(inbox, monkeypatch):
-    """Point a variable, named by its ending, at paths of the inbox."""
-
-    def configure(ending, *paths):
-        urls = " ".join(f"http://{inbox.address}{path}" for path in paths)
-        monkeypatch.setenv(f"PARTITION_GATE_ALERTS{ending}", urls)
-
-    return configure
 
 
 def send(lab):

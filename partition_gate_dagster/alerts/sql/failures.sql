@@ -1,4 +1,4 @@
--- How a message has failed since its destination last heard of an incident.
+-- How a message has failed since its destination last heard of an incident or a fault.
 select
     count(*) as attempts,
     (array_agg(error order by failed_at desc))[1] as error,
@@ -9,4 +9,8 @@ where
     and failed_at > all(
         select sent_at from {{ ledger }}.alert
         where feed = {{ feed }} and destination = {{ destination }}
+        union all
+        select told.sent_at from {{ ledger }}.fault_alert as told
+        inner join {{ ledger }}.fault on told.fault_id = fault.fault_id
+        where fault.feed = {{ feed }} and told.destination = {{ destination }}
     );

@@ -12,7 +12,8 @@ select
     destination,
     batch_id,
     coalesce(array_agg(distinct told) filter (where stands), '{}') as decisions,
-    coalesce(array_agg(distinct waiver_id) filter (where waiver_id is not null), '{}') as waiver_ids
+    coalesce(array_agg(distinct waiver_id) filter (where waiver_id is not null), '{}') as waiver_ids,
+    clock_timestamp() - max(sent_at) as age
 from alerts
 left join lateral unnest(waiver_ids) as waiver_id on true
 group by destination, batch_id

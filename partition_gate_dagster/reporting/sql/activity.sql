@@ -10,5 +10,5 @@ select
             feed = {{ feed }} and gate_run_id is not null
             and publication_id <= coalesce(feed.last_publication_id, publication_id)
     ) as last_published_at
-from {{ ledger }}.feed
-where feed.feed = {{ feed }};
+from (values ({{ feed }})) as named (name)
+left join {{ ledger }}.feed on named.name = feed.feed;

@@ -6,7 +6,7 @@ counted as (
     select
         batch_id,
         count(*) filter (where counts) as finding_count,
-        count(distinct tenant_id) filter (where counts) as tenant_count,
+        array_agg(distinct tenant_id) filter (where counts and tenant_id is not null) as tenant_ids,
         array_agg(distinct reason) filter (where counts) as reasons,
         array_agg(distinct ended_waiver_id) filter (where counts and ended_waiver_id is not null) as ended_waiver_ids,
         case
@@ -27,7 +27,8 @@ select
     batches.gate_run_id,
     batches.evidence,
     coalesce(counted.finding_count, 0) as finding_count,
-    coalesce(counted.tenant_count, 0) as tenant_count,
+    coalesce(cardinality(counted.tenant_ids), 0) as tenant_count,
+    coalesce(counted.tenant_ids, '{}') as tenant_ids,
     coalesce(counted.reasons, '{}') as reasons,
     coalesce(counted.ended_waiver_ids, '{}') as ended_waiver_ids
 from batches
