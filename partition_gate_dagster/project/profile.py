@@ -4,7 +4,7 @@ import os
 import re
 from ast import literal_eval
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,12 +35,18 @@ class TrinoOutput:
 
 
 @dataclass(frozen=True)
-class Profile:
-    """One target of a dbt profile. `role`, `parameters` and `address` are those of the ledger's PostgreSQL."""
+class Target:
+    """One target of a dbt profile, on any adapter. This is enough to run dbt."""
 
     directory: Path
     name: str
     target: str
+
+
+@dataclass(frozen=True)
+class Profile(Target):
+    """A target that the gate can run in. `role`, `parameters` and `address` are those of the ledger's PostgreSQL."""
+
     schema: str
     role: str | None
     parameters: dict[str, Any] = field(repr=False)
@@ -192,15 +198,11 @@ def profiles_file(project_dir: Path, profiles_dir: Path | None = None) -> Path:
     return beside if beside.exists() else Path.home() / ".dbt" / "profiles.yml"
 
 
-def read_profile(
+def find_target(
     project_dir: Path, target: str | None = None, profiles_dir: Path | None = None, name: str | None = None
-) -> Profile:
-    project_file = read_project_file(project_dir)
-    name = (
-        name
-        or dbt_setting("PROFILE")
-        or _profile_value("profile", project_file.get("profile"), project_dir / "dbt_project.yml")
-    )
+) -> Target:
+    written = read_project_file(project_dir).get("profile")
+    name = name or dbt_setting("PROFILE") or _profile_value("profile", written, project_dir / "dbt_project.yml")
     path = profiles_file(project_dir, profiles_dir)
     if not path.is_file():
         raise UsageError(
@@ -208,11 +210,26 @@ def read_profile(
         )
     profile = _section(read_yaml(path), name, f"{path} has no profile")
     target = target or dbt_setting("TARGET") or _profile_value("target", profile.get("target", "default"), path)
+    return Target(path.parent, name, target)
+
+
+def read_output(found: Target) -> tuple[dict[str, Any], str]:
+    """Return a target's settings with their Jinja evaluated, and the words that tell a user where they are."""
+    path = found.directory / "profiles.yml"
+    outputs = _section(read_yaml(path), found.name, f"{path} has no profile").get("outputs")
+    written = _section(outputs, found.target, f"{path}: profile `{found.name}` has no target")
+    where = f"{path}, profile `{found.name}`, target `{found.target}`"
+    return {key: _profile_value(key, value, where) for key, value in written.items()}, where
+
+
+def read_profile(
+    project_dir: Path, target: str | None = None, profiles_dir: Path | None = None, name: str | None = None
+) -> Profile:
+    found = find_target(project_dir, target, profiles_dir, name)
+    project_file, name, target = read_project_file(project_dir), found.name, found.target
 
     def output_of(target: str) -> tuple[dict[str, Any], str]:
-        written = _section(profile.get("outputs"), target, f"{path}: profile `{name}` has no target")
-        where = f"{path}, profile `{name}`, target `{target}`"
-        output = {key: _profile_value(key, value, where) for key, value in written.items()}
+        output, where = read_output(replace(found, target=target))
         if str(output.get("type")) not in _ALIASES:
             raise UsageError(f"{where}: the gate needs `type: postgres` or `type: trino`, not `{output.get('type')}`.")
         return {_ALIASES[output["type"]].get(key, key): value for key, value in output.items()}, where
@@ -225,9 +242,8 @@ def read_profile(
         if ledger["type"] != "postgres":
             raise UsageError(f"{ledger_where} is the `ledger_target`, so it needs `type: postgres`.")
     _require(ledger, ("host", "port", "user", "dbname", "schema"), ledger_where)
-    read = Profile(
-        path.parent, name, target, str(output["schema"]), ledger.get("role"), _parameters(ledger), ledger_target, trino
-    )
+    schema, role = str(output["schema"]), ledger.get("role")
+    read = Profile(found.directory, name, target, schema, role, _parameters(ledger), ledger_target, trino)
     if len(read.ledger_schema.encode()) > MAX_NAME_BYTES:
         raise UsageError(f"{where}: the schema's name is too long to take the ledger's suffix `{_LEDGER_SUFFIX}`.")
     return read
