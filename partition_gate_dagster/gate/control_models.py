@@ -48,7 +48,7 @@ def _load_rosters(project: Project, feed: Feed, db: Database, models: list[Node]
 
 def _holds_its_file(project: Project, db: Database, seed: Any) -> bool:
     try:
-        rows = warehouse_of(db).seed_rows(Sql(seed.relation_name))
+        rows = warehouse_of(db).rows(Sql(f"select * from {seed.relation_name}"))
         with (project.directory / seed.original_file_path).open(encoding="utf-8-sig", newline="") as file:
             lines = list(csv.DictReader(file))
     except (WarehouseError, OSError, ValueError, csv.Error):

@@ -11,8 +11,9 @@ from partition_gate_dagster.onboarding.templates import as_yaml
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql, identifier
 from partition_gate_dagster.text import counted
+from partition_gate_dagster.warehouses.controls import Controls, inspect_controls
 from partition_gate_dagster.warehouses.open_tables import tables_of
-from partition_gate_dagster.warehouses.postgres.inputs import Controls, Landing, inspect_controls, inspect_landing
+from partition_gate_dagster.warehouses.postgres.inputs import Landing, inspect_landing
 
 # Dagster lists every key to launch a backfill, and past this many the wait is felt.
 MOST_DAGSTER_KEYS = 500_000

@@ -5,6 +5,7 @@ session can run: one over the tables themselves if they are in its database, or 
 result. No landing row is ever among them.
 """
 
+from abc import abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -17,9 +18,8 @@ from partition_gate_dagster.ledger.catalog import Column
 from partition_gate_dagster.ledger.database import Row
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql
+from partition_gate_dagster.warehouses.columns import PublishedColumns
 from partition_gate_dagster.warehouses.keys import Keys
-
-GATE_COLUMNS = ("_gate_batch_id", "_gate_tenant_id", "_gate_business_date", "_publication_id")
 
 Role = Literal["manifest", "completions"]
 
@@ -79,43 +79,34 @@ class Inputs(Protocol):
         """Give a way to read the result of the run's census model once it has run, and then discard that."""
 
 
-class PublishedTable(Protocol):
+class PublishedTable(PublishedColumns):
     """The table that consumers read, which may not exist yet, and its views."""
 
-    def exists(self) -> bool:
-        """Raises UsageError if the name is taken by a table that is not the gate's."""
-
-    def column_conflicts(self) -> list[str]:
-        """Name each published column that the landing table has dropped or retyped."""
-
-    @property
-    def columns(self) -> list[Column]:
-        """Those that came from the landing table."""
-
-    def was_renamed_from(self, relation: Sql) -> bool:
-        """Say whether this table exists, and that one no longer does."""
-
+    @abstractmethod
     def would_move_rows(self) -> bool:
         """Say whether the feed's settings would give some published row another batch, tenant or date."""
 
+    @abstractmethod
     def last_publication_id(self) -> int | None:
         """Return the last publication that was applied, by a mark that is not kept with the ledger."""
 
+    @abstractmethod
     def holdings(self, among: Collection[BatchPartition] | None = None, covered: Sequence[Column] | None = None) -> Sql:
         """At least those partitions' `row_count` and `publication_id`; with `covered`, their `fingerprint`."""
 
+    @abstractmethod
     def sharing_keys(self, landed: Collection[BatchPartition], published: Collection[BatchPartition]) -> Sql:
         """Those of `landed` whose pinned rows share a key with a batch's rows in `published`, and `other_tenant_id`."""
 
-    def follow_columns(self) -> None:
-        """Add the landing table's new columns."""
-
+    @abstractmethod
     def keep_views(self) -> None:
         """Create `_status` and `_current`, or bring them up to date."""
 
+    @abstractmethod
     def writing(self, siblings: Sequence[Self]) -> AbstractContextManager[None]:
         """Open the ledger's transaction in which this table and the siblings' are changed, and the change recorded."""
 
+    @abstractmethod
     def apply(
         self,
         publication_id: int,
@@ -133,6 +124,7 @@ class PublishedTable(Protocol):
 
     def settle(self) -> list[str]:
         """On taking the lock: end any `apply` that its last holder left unfinished, and say how it came out."""
+        return []
 
     def leave(self) -> None:
         """Before giving up the lock: make `_status` say what the ledger does, and drop any scratch tables."""
@@ -159,8 +151,8 @@ class Warehouse(Protocol):
     def make_room_for(self, nodes: Collection[Node]) -> None:
         """Create their schemas, if two gates that left it to dbt could collide."""
 
-    def seed_rows(self, seed: Sql) -> list[Row]:
-        """Read the whole of a small table."""
+    def rows(self, query: Sql) -> list[Row]:
+        """Run a query in the warehouse's own SQL. Its result must be small."""
 
     def view_holds(self, view: Sql, code: Sql, timezone: str) -> bool:
         """Say whether the view is known to be defined by this code."""

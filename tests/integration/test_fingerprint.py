@@ -6,7 +6,7 @@ from partition_gate_dagster.ledger.catalog import columns_of
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.templates import Sql
-from partition_gate_dagster.warehouses.postgres.fingerprint import row_hash
+from partition_gate_dagster.warehouses.fingerprint import row_hash
 
 # Values that differ, many of which PostgreSQL's own hash, or its equality, takes for the same.
 VALUES = {

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from partition_gate_dagster.demo.local_trino import LocalTrino
 from tests.support.forked import Forked
@@ -29,7 +30,12 @@ def open_lake(cluster, postgres, open_lab):
 
     @contextmanager
     def opened():
-        with open_lab() as lab, pytest.MonkeyPatch.context() as patch:
+        # Test processes that share a cluster take turns, because each empties the same schemas.
+        with (
+            FileLock(cluster.folder / "tests.lock", is_singleton=True),
+            open_lab() as lab,
+            pytest.MonkeyPatch.context() as patch,
+        ):
             for name, value in cluster.environment().items():
                 patch.setenv(name, value)
             yield Lake(lab.directory, cluster)

@@ -39,16 +39,16 @@
 
 
 {% macro microseconds_before_2200(moment) %}
-    {{ return(adapter.dispatch('microseconds_before_2200', 'partition_gate')(moment) | trim) }}
+    {{ return(adapter.dispatch('partition_gate_microseconds_before_2200', 'partition_gate')(moment) | trim) }}
 {% endmacro %}
 
 
-{% macro postgres__microseconds_before_2200(moment) %}
+{% macro postgres__partition_gate_microseconds_before_2200(moment) %}
     (1000000 * extract(epoch from least(coalesce({{ moment }}::timestamptz, 'epoch'), '2199-01-01Z') - '2200-01-01Z'))::bigint
 {% endmacro %}
 
 
-{% macro trino__microseconds_before_2200(moment) %}
+{% macro trino__partition_gate_microseconds_before_2200(moment) %}
     1000 * date_diff('millisecond', timestamp '2200-01-01 00:00 UTC', least(
         coalesce({{ partition_gate.as_time(moment) }}, from_unixtime(0)), timestamp '2199-01-01 00:00 UTC'
     ))

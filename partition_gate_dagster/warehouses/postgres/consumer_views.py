@@ -8,7 +8,7 @@ from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.project.digests import digest
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql, identifier
-from partition_gate_dagster.warehouses.postgres.inputs import Controls
+from partition_gate_dagster.warehouses.controls import Controls
 
 _VIEW_MARK = "Kept by Partition Gate."
 

@@ -10,68 +10,31 @@ from partition_gate_dagster.ledger.catalog import Column, columns_of, has_index
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql, render
-from partition_gate_dagster.warehouses.interface import GATE_COLUMNS
+from partition_gate_dagster.warehouses.columns import (
+    GATE_COLUMNS,
+    ColumnChanges,
+    column_or_expression,
+    present_and_absent,
+)
+from partition_gate_dagster.warehouses.fingerprint import row_hash
+from partition_gate_dagster.warehouses.interface import PublishedTable
 from partition_gate_dagster.warehouses.postgres import consumer_views
-from partition_gate_dagster.warehouses.postgres.fingerprint import row_hash
-from partition_gate_dagster.warehouses.postgres.inputs import column_or_expression
 from partition_gate_dagster.warehouses.postgres.reader import PostgresInputs
 
 
-class PostgresPublishedTable:
-    """See `PublishedTable`."""
-
+class PostgresPublishedTable(PublishedTable):
     def __init__(self, db: Database, feed: Feed, inputs: PostgresInputs) -> None:
-        self._db, self._feed, self._inputs, self._relation = db, feed, inputs, feed.published.relation
+        super().__init__(feed)
+        self._db, self._inputs = db, inputs
 
     def exists(self) -> bool:
-        columns, feed = columns_of(self._db, self._relation), self._feed
-        if columns is not None and not {column.name for column in columns}.issuperset(GATE_COLUMNS):
-            raise UsageError(
-                f"{feed.published.label} exists, and is not a table that the gate made. "
-                f"Move it away, or set another partition_gate.publish_as in {feed.file}."
-            )
+        exists, feed = super().exists(), self._feed
         if self._db.value("ledger/relation_kind", relation=self._relation.text) == "v":
             raise UsageError(
                 f"{feed.published.label} is a view of unjudged rows, as an ungated target leaves it. "
                 f"Run `dbt run --select {feed.published.name}` in this target, which puts an empty table in its place."
             )
-        return columns is not None
-
-    @property
-    def columns(self) -> list[Column]:
-        return [column for column in columns_of(self._db, self._relation) or [] if column.name not in GATE_COLUMNS]
-
-    def column_conflicts(self) -> list[str]:
-        """Nothing is ever cast. A table that holds no rows has no conflicts: it follows any change."""
-        stale, feed = self._stale_columns(), self._feed
-        if not stale or not self._has_rows():
-            return []
-        types = {column.name: column.type for column in self._inputs.columns}
-        return [
-            f"Column {column.name} is {column.type} in {feed.published.label}, but "
-            + (f"{types[column.name]} in" if column.name in types else "is gone from")
-            + f" {feed.landing.label}. Restore it; or drop view {feed.published.label}_current, "
-            "alter the published table to match, and run again."
-            for column in stale
-        ]
-
-    def follow_columns(self) -> None:
-        if conflicts := self.column_conflicts():
-            raise GateError(conflicts[0])
-        dropped = self._stale_columns()
-        kept = {column.name for column in self.columns if column not in dropped}
-        added = [(column.name, Sql(column.type)) for column in self._inputs.columns if column.name not in kept]
-        if added or dropped:
-            self._db.alter(
-                "warehouses/postgres/alter_columns",
-                published=self._relation,
-                current=self._feed.published.beside("_current"),
-                added=added,
-                dropped=dropped,
-            )
-
-    def was_renamed_from(self, relation: Sql) -> bool:
-        return self.exists() and columns_of(self._db, relation) is None
+        return exists
 
     def would_move_rows(self) -> bool:
         if not self.exists() or not self._has_rows():
@@ -169,13 +132,6 @@ class PostgresPublishedTable:
             db.execute("ledger/measuring_settings", timezone=feed.settings.timezone)
             return db.execute("delete {{ rows }}", rows=rows)
 
-    def settle(self) -> list[str]:
-        """The rows and their record share a transaction, so nothing is ever left unfinished."""
-        return []
-
-    def leave(self) -> None:
-        """`_status` is a view of the ledger."""
-
     def _copy(self, publication_id: int, partitions: Mapping[BatchPartition, int], all_landed: bool) -> None:
         judged, feed = sum(partitions.values()), self._feed
         copied = self._db.execute(
@@ -209,19 +165,30 @@ class PostgresPublishedTable:
     def _has_rows(self) -> bool:
         return bool(self._db.value("select exists(select from {{ table }})", table=self._relation))
 
-    def _stale_columns(self) -> list[Column]:
-        types = {column.name: column.type for column in self._inputs.columns}
-        return [column for column in self.columns if not column.generated and types.get(column.name) != column.type]
+    def _columns_of(self, relation: Sql) -> list[Column] | None:
+        return columns_of(self._db, relation)
+
+    def _landing_columns(self) -> list[Column]:
+        return self._inputs.columns
+
+    def _how_to_alter(self) -> str:
+        return f"drop view {self._feed.published.label}_current, alter the published table to match"
+
+    def _alter(self, changes: ColumnChanges) -> None:
+        current = self._feed.published.beside("_current")
+        self._db.alter(
+            "warehouses/postgres/alter_columns", published=self._relation, current=current, **changes._asdict()
+        )
 
 
 def holdings_of(relation: Sql, columns: list[Column] | None, covered: Sequence[Column], scope: Sql) -> Sql:
     """`columns` are the table's, or None if there is no table."""
-    types = {column.name: column.type for column in columns or []}
+    present, absent = present_and_absent(covered, columns or [])
     return render(
         "warehouses/postgres/holdings",
         published=render("warehouses/postgres/no_published_table") if columns is None else relation,
-        present=[column.name for column in covered if types.get(column.name) == column.type],
-        absent=[(column.name, Sql(column.type)) for column in covered if types.get(column.name) != column.type],
+        present=present,
+        absent=absent,
         row_hash=row_hash(covered) if covered else None,
         scope=scope,
     )

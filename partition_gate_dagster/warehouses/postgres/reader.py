@@ -14,7 +14,8 @@ from partition_gate_dagster.ledger.locks import lease
 from partition_gate_dagster.project.digests import digest
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql, identifier, render
-from partition_gate_dagster.warehouses.postgres.inputs import Controls, Landing, inspect_controls, inspect_landing
+from partition_gate_dagster.warehouses.controls import Controls, inspect_controls
+from partition_gate_dagster.warehouses.postgres.inputs import Landing, inspect_landing
 from partition_gate_dagster.warehouses.postgres.pin import exported_snapshot
 
 

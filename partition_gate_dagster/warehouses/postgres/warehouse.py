@@ -30,8 +30,8 @@ class PostgresWarehouse:
         for schema in sorted({node.schema for node in nodes}):
             create_schema(self._db, schema)
 
-    def seed_rows(self, seed: Sql) -> list[Row]:
-        return self._db.rows("select * from {{ seed }}", seed=seed)
+    def rows(self, query: Sql) -> list[Row]:
+        return self._db.rows("{{ query }}", query=query)
 
     def view_holds(self, view: Sql, code: Sql, timezone: str) -> bool:
         with self._db.snapshot([], timezone):

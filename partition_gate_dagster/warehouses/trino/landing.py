@@ -1,17 +1,14 @@
 """A feed's landing table, checked against its settings, and the queries that read it in the gate's terms."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cache
-
-from jinja2 import Template
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.ledger.catalog import Column
-from partition_gate_dagster.project.dbt_package import SHIPPED
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql, identifier
-from partition_gate_dagster.warehouses.postgres.inputs import no_column, require_usable_columns
+from partition_gate_dagster.warehouses import fingerprint
+from partition_gate_dagster.warehouses.columns import no_column, require_usable_columns
 from partition_gate_dagster.warehouses.trino.cluster import Cluster, TrinoError
 from partition_gate_dagster.warehouses.trino.partitions import Placing, among_batches
 from partition_gate_dagster.warehouses.trino.sql_text import render
@@ -49,14 +46,7 @@ def in_the_feeds_zone(table: Sql, columns: Sequence[Column], feed: Feed) -> Sql:
 
 def row_hash(columns: Sequence[Column]) -> Sql:
     """A row's hash, as the census model has it."""
-    return Sql(_row_hash_macro()(columns).strip())
-
-
-@cache
-def _row_hash_macro() -> Callable[[Sequence[Column]], str]:
-    macros = vars(Template((SHIPPED / "macros" / "census" / "trino.sql").read_text()).module)
-    macro: Callable[[Sequence[Column]], str] = macros["trino__row_hash"]
-    return macro
+    return fingerprint.row_hash(columns, "trino")
 
 
 def inspect_landing(cluster: Cluster, feed: Feed, table: Sql, columns: list[Column]) -> Landing:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.templates import Sql
-from partition_gate_dagster.warehouses.postgres.inputs import is_canonical
+from partition_gate_dagster.warehouses.controls import is_canonical
 from partition_gate_dagster.warehouses.trino.sql_text import literal, render
 
 

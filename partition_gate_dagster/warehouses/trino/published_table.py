@@ -5,12 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Self
 
-from partition_gate_dagster.errors import GateError, UsageError
+from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.catalog import Column
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql
-from partition_gate_dagster.warehouses.interface import GATE_COLUMNS
+from partition_gate_dagster.warehouses.columns import ColumnChanges
+from partition_gate_dagster.warehouses.interface import PublishedTable
 from partition_gate_dagster.warehouses.trino.cluster import Cluster, TrinoError
 from partition_gate_dagster.warehouses.trino.intent import Intents
 from partition_gate_dagster.warehouses.trino.landing import in_the_feeds_zone, row_hash
@@ -23,57 +24,14 @@ from partition_gate_dagster.warehouses.trino.status_table import keep_status
 _HOLDINGS = PARTITION | {"row_count": "bigint", "publication_id": "bigint", "fingerprint": "numeric"}
 
 
-class TrinoPublishedTable:
+class TrinoPublishedTable(PublishedTable):
     """See `PublishedTable`."""
 
     def __init__(self, cluster: Cluster, feed: Feed, inputs: TrinoInputs, scratch: Scratch) -> None:
         self._cluster, self._feed, self._inputs, self._scratch = cluster, feed, inputs, scratch
-        self._relation = feed.published.relation
+        super().__init__(feed)
         self._intents = Intents(cluster, feed)
         self._described: list[Column] | None = None
-
-    def exists(self) -> bool:
-        columns, feed = self._all_columns(), self._feed
-        if columns is not None and not {column.name for column in columns}.issuperset(GATE_COLUMNS):
-            raise UsageError(
-                f"{feed.published.label} exists, and is not a table that the gate made. "
-                f"Move it away, or set another partition_gate.publish_as in {feed.file}."
-            )
-        return columns is not None
-
-    @property
-    def columns(self) -> list[Column]:
-        return [column for column in self._all_columns() or [] if column.name not in GATE_COLUMNS]
-
-    def column_conflicts(self) -> list[str]:
-        """Nothing is ever cast. A table that holds no rows has no conflicts: it follows any change."""
-        stale, feed = self._stale_columns(), self._feed
-        if not stale or not self._cluster.value("select true from {{ table }} limit 1", table=self._relation):
-            return []
-        types = {column.name: column.type for column in self._inputs.columns}
-        return [
-            f"Column {column.name} is {column.type} in {feed.published.label}, but "
-            + (f"{types[column.name]} in" if column.name in types else "is not in")
-            + f" the newest snapshot of {feed.landing.label}. Restore it, or alter the published table to match."
-            for column in stale
-        ]
-
-    def follow_columns(self) -> None:
-        if conflicts := self.column_conflicts():
-            raise GateError(conflicts[0])
-        dropped = self._stale_columns()
-        kept = {column.name for column in self.columns if column not in dropped}
-        changes = [render("drop column {{ name | identifier }}", name=column.name) for column in dropped] + [
-            render("add column {{ name | identifier }} {{ type }}", name=column.name, type=Sql(column.type))
-            for column in self._inputs.columns
-            if column.name not in kept
-        ]
-        for change in changes:
-            self._described = None
-            self._cluster.rows("alter table {{ table }} {{ change }}", table=self._relation, change=change)
-
-    def was_renamed_from(self, relation: Sql) -> bool:
-        return self.exists() and self._cluster.columns_of(relation) is None
 
     def would_move_rows(self) -> bool:
         if not self.exists():
@@ -198,9 +156,28 @@ class TrinoPublishedTable:
         self._described = self._described or self._cluster.columns_of(self._relation)
         return self._described
 
-    def _stale_columns(self) -> list[Column]:
-        types = {column.name: column.type for column in self._inputs.columns}
-        return [column for column in self.columns if types.get(column.name) != column.type]
+    def _columns_of(self, relation: Sql) -> list[Column] | None:
+        return self._all_columns() if relation == self._relation else self._cluster.columns_of(relation)
+
+    def _landing_columns(self) -> list[Column]:
+        return self._inputs.columns
+
+    def _has_rows(self) -> bool:
+        return bool(self._cluster.value("select true from {{ table }} limit 1", table=self._relation))
+
+    def _alter(self, changes: ColumnChanges) -> None:
+        self._described = None
+        for column in changes.dropped:
+            self._cluster.rows(
+                "alter table {{ table }} drop column {{ name | identifier }}", table=self._relation, name=column.name
+            )
+        for name, type_name in changes.added:
+            self._cluster.rows(
+                "alter table {{ table }} add column {{ name | identifier }} {{ type }}",
+                table=self._relation,
+                name=name,
+                type=type_name,
+            )
 
 
 def holdings_of(

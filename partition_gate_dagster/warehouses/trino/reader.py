@@ -14,7 +14,8 @@ from partition_gate_dagster.ledger.catalog import Column
 from partition_gate_dagster.ledger.database import WarehouseError
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql, identifier
-from partition_gate_dagster.warehouses.postgres.inputs import Controls, inspect_controls, no_table
+from partition_gate_dagster.warehouses.columns import refuse_missing
+from partition_gate_dagster.warehouses.controls import Controls, inspect_controls
 from partition_gate_dagster.warehouses.trino.cluster import NOT_FOUND, Cluster, TrinoError
 from partition_gate_dagster.warehouses.trino.control_tables import postgres_types
 from partition_gate_dagster.warehouses.trino.landing import Landing, in_the_feeds_zone, inspect_landing, row_hash
@@ -198,8 +199,7 @@ class TrinoInputs:
         if table not in self._columns:
             columns = self._cluster.columns_of(table)
             if columns is None:
-                role = {self._feed.landing: "landing", self._feed.manifest: "manifest"}.get(node, "completions")
-                raise UsageError(no_table(self._feed, node, role, self._cluster.output.address))
+                refuse_missing(self._feed, node, self._cluster.output.address)
             self._columns[table] = columns
         return self._columns[table]
 

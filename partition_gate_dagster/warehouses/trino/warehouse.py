@@ -36,9 +36,9 @@ class TrinoWarehouse:
     def make_room_for(self, nodes: Collection[Node]) -> None:
         """dbt creates each schema with the first model that it builds there."""
 
-    def seed_rows(self, seed: Sql) -> list[Row]:
-        names = [column.name for column in self.columns_of(seed) or []]
-        return [dict(zip(names, row, strict=True)) for row in self._cluster.rows("select * from {{ seed }}", seed=seed)]
+    def rows(self, query: Sql) -> list[Row]:
+        names = [column.name for column in self._cluster.describe(query)]
+        return [dict(zip(names, row, strict=True)) for row in self._cluster.rows("{{ query }}", query=query)]
 
     def view_holds(self, view: Sql, code: Sql, timezone: str) -> bool:
         """dbt replaces a view here in one step, and drops nothing that depends on it, so it can always be built."""

@@ -9,7 +9,8 @@
 {%- set run = partition_gate.gate_run() -%}
 {%- set columns = run.columns or partition_gate.columns_of(landing) -%}
 {%- set feed = partition_gate.feed_of(landing, columns) -%}
-{%- set keys = [] -%}
+{%- set keys, sums = [], [] -%}
+{%- set future = partition_gate.minutes_from_now(5) -%}
 with landed as {{ partition_gate.inlined() }} (
     select
         {{ partition_gate.as_text(feed.batch) }} as batch_id,
@@ -19,7 +20,7 @@ with landed as {{ partition_gate.inlined() }} (
         {%- for column in feed.key %}{% do keys.append('key_' ~ loop.index) %}
         {{ partition_gate.quoted(column.name) }} as key_{{ loop.index }},
         {%- endfor %}
-        {%- for total in feed.totals %}
+        {%- for total in feed.totals %}{% do sums.append('coalesce(sum(total_' ~ loop.index ~ '), 0)') %}
         {{ partition_gate.as_exact_number(total) }} as total_{{ loop.index }},
         {%- endfor %}
         {% for column in feed.key %}{{ partition_gate.quoted(column.name) }} is null or {% endfor %}false as lacks_key,
@@ -36,11 +37,11 @@ counted as (
         business_date,
         count(*) as observed_row_count,
         sum({{ partition_gate.summable('row_hash') }}) as fingerprint,
-        array[{% for _ in feed.totals %}coalesce(sum(total_{{ loop.index }}), 0), {% endfor %}0] as totals,
-        max(loaded_at) filter (where loaded_at <= current_timestamp + interval '5' minute) as newest_loaded_at,
-        count(*) filter (where loaded_at > current_timestamp + interval '5' minute) as future_rows,
+        {{ partition_gate.array_of(sums + ['0']) }} as totals,
+        {{ partition_gate.aggregate_where('max', 'loaded_at', 'loaded_at <= ' ~ future) }} as newest_loaded_at,
+        {{ partition_gate.aggregate_where('count', '*', 'loaded_at > ' ~ future) }} as future_rows,
         count(*) - count(loaded_at) as rows_without_load_time,
-        count(*) filter (where lacks_key) as rows_without_key
+        {{ partition_gate.aggregate_where('count', '*', 'lacks_key') }} as rows_without_key
     from landed
     group by batch_id, tenant_id, business_date
 ),

@@ -59,8 +59,3 @@
     {% endfor %}
     {{ return(columns) }}
 {% endmacro %}
-
-
-{% macro quoted(name) %}
-    {{ return('"' ~ name | replace('"', '""') ~ '"') }}
-{% endmacro %}

@@ -1,11 +1,11 @@
-{# This file is plain Jinja: the gate renders postgres__row_hash too, to fingerprint the published table alike. #}
+{# This file is plain Jinja: the gate renders the row hash too, to fingerprint the published table alike. #}
 
 {#
     A value is hashed as it is only where its type's own hash sees all of it. Others go in their binary form, which is
     the same in every time zone: their own hash ignores the sign of a numeric, folds 64 bits to 32, or as for json
     does not exist. Mixing a second time keeps two rows that swap a value from cancelling out in the sum.
 #}
-{% macro postgres__row_hash(columns) %}
+{% macro postgres__partition_gate_row_hash(columns) %}
     {%- set senders = {
         'bigint': 'int8send', 'numeric': 'numeric_send', 'double precision': 'float8send', 'jsonb': 'jsonb_send',
         'timestamp with time zone': 'timestamptz_send', 'timestamp without time zone': 'timestamp_send',
@@ -30,7 +30,7 @@
 
 
 {# Each column's hash seeds the next, and building no row for it saves a third. #}
-{% macro postgres__key_hash(key, batch) %}
+{% macro postgres__partition_gate_key_hash(key, batch) %}
     {%- set hashers = {
         'text': 'hashtextextended', 'character varying': 'hashtextextended', 'uuid': 'uuid_hash_extended',
         'integer': 'hashint4extended', 'bigint': 'hashint8extended',
@@ -45,14 +45,14 @@
 {% endmacro %}
 
 
-{% macro postgres__as_text(value) %}{{ value }}::text collate "default"{% endmacro %}
+{% macro postgres__partition_gate_as_text(value) %}{{ value }}::text collate "default"{% endmacro %}
 
-{% macro postgres__as_time(value) %}cast({{ value }} as timestamp with time zone){% endmacro %}
+{% macro postgres__partition_gate_as_time(value) %}cast({{ value }} as timestamp with time zone){% endmacro %}
 
-{% macro postgres__summable(value) %}{{ value }}{% endmacro %}
+{% macro postgres__partition_gate_summable(value) %}{{ value }}{% endmacro %}
 
-{% macro postgres__as_exact_number(value) %}{{ value }}::numeric{% endmacro %}
+{% macro postgres__partition_gate_as_exact_number(value) %}{{ value }}::numeric{% endmacro %}
 
-{% macro postgres__same_value(left, right) %}array[{{ left }}] = array[{{ right }}]{% endmacro %}
+{% macro postgres__partition_gate_same_value(left, right) %}array[{{ left }}] = array[{{ right }}]{% endmacro %}
 
-{% macro postgres__inlined() %}not materialized{% endmacro %}
+{% macro postgres__partition_gate_inlined() %}not materialized{% endmacro %}

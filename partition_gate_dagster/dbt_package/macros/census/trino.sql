@@ -1,10 +1,10 @@
-{# This file is plain Jinja: the gate renders trino__row_hash too, to fingerprint the published table alike. #}
+{# This file is plain Jinja: the gate renders the row hash too, to fingerprint the published table alike. #}
 
 {#
     Each value is hashed to eight bytes, and then those together, so no value can run into the next or pass for NULL.
     Trino's own checksum(row(...)) misses two rows that swap a value, and takes NULL for 0.
 #}
-{% macro trino__row_hash(columns) %}
+{% macro trino__partition_gate_row_hash(columns) %}
     from_big_endian_64(xxhash64(concat(X'', X''
     {#- A function takes at most 127 arguments. #}
     {%- for some in columns | batch(100) %}, concat(X''
@@ -32,7 +32,7 @@
 {% endmacro %}
 
 
-{% macro trino__key_hash(key, batch) %}
+{% macro trino__partition_gate_key_hash(key, batch) %}
     bitwise_xor(
         {{ partition_gate.row_hash(key) }},
         from_big_endian_64(xxhash64(to_utf8(coalesce(cast({{ batch }} as varchar), ''))))
@@ -40,17 +40,17 @@
 {% endmacro %}
 
 
-{% macro trino__as_text(value) %}cast({{ value }} as varchar){% endmacro %}
+{% macro trino__partition_gate_as_text(value) %}cast({{ value }} as varchar){% endmacro %}
 
-{% macro trino__as_time(value) %}cast({{ value }} as timestamp(6) with time zone){% endmacro %}
+{% macro trino__partition_gate_as_time(value) %}cast({{ value }} as timestamp(6) with time zone){% endmacro %}
 
-{% macro trino__summable(value) %}cast({{ value }} as decimal(19, 0)){% endmacro %}
+{% macro trino__partition_gate_summable(value) %}cast({{ value }} as decimal(19, 0)){% endmacro %}
 
 {# An integer becomes a decimal, whose sum cannot overflow, and a decimal keeps its scale. #}
-{% macro trino__as_exact_number(value) %}{{ value }} * decimal '1'{% endmacro %}
+{% macro trino__partition_gate_as_exact_number(value) %}{{ value }} * decimal '1'{% endmacro %}
 
-{% macro trino__same_value(left, right) %}
+{% macro trino__partition_gate_same_value(left, right) %}
     coalesce('=' || cast({{ left }} as varchar), '') = coalesce('=' || cast({{ right }} as varchar), '')
 {% endmacro %}
 
-{% macro trino__inlined() %}{% endmacro %}
+{% macro trino__partition_gate_inlined() %}{% endmacro %}

@@ -4,11 +4,11 @@
     are the findings that stand open, and only warn: a held batch must not fail the build of what is published.
 #}
 {% macro verdict_findings(verdict) %}
-    {{ return(adapter.dispatch('verdict_findings', 'partition_gate')(verdict)) }}
+    {{ return(adapter.dispatch('partition_gate_verdict_findings', 'partition_gate')(verdict)) }}
 {% endmacro %}
 
 
-{% macro postgres__verdict_findings(verdict) %}
+{% macro postgres__partition_gate_verdict_findings(verdict) %}
     {% set ledger = partition_gate.ledger() %}
     {% set columns = 'finding.batch_id, finding.tenant_id, finding.business_date, finding.reason' %}
 
@@ -31,7 +31,7 @@
 
 
 {# Trino cannot read the ledger. A gate run tells the test of its findings; no other command has any to select. #}
-{% macro trino__verdict_findings(verdict) %}
+{% macro trino__partition_gate_verdict_findings(verdict) %}
     select cast(null as varchar) as reason where false
     {% for found in partition_gate.gate_run().findings or [] if found.verdict == verdict %}
         {# An array holds at most 10,000 values. #}

@@ -8,7 +8,7 @@
         {{ optional('delivery_deadline') }}::text as deadline,
         {{ optional('manifest_created_at') }}::text as created
     from {{ manifest }}
-    where {% with tenant = 'tenant_id' | identifier %}{% include 'warehouses/postgres/not_erased.sql' %}{% endwith %}
+    where {% with tenant = 'tenant_id' | identifier %}{% include 'warehouses/not_erased.sql' %}{% endwith %}
 {% endset %}
 #variable_conflict use_column
 declare
@@ -22,7 +22,7 @@ begin
         min(coalesce({{ optional('delivery_deadline') }}::timestamptz, business_date::date::timestamptz)),
         min({{ optional('manifest_created_at') }}::timestamptz)
     from {{ manifest }}
-    where {% with tenant = 'tenant_id' | identifier %}{% include 'warehouses/postgres/not_erased.sql' %}{% endwith %}
+    where {% with tenant = 'tenant_id' | identifier %}{% include 'warehouses/not_erased.sql' %}{% endwith %}
 
     group by 1;
 exception when data_exception then
