@@ -55,6 +55,11 @@ class Profile(Target):
     trino: TrinoOutput | None = None
 
     @property
+    def adapter(self) -> str:
+        """The `type` of the target that holds the tables."""
+        return "trino" if self.trino else "postgres"
+
+    @property
     def ledger_schema(self) -> str:
         """Each target has its own ledger, so that a developer's run cannot mark a batch published for production."""
         return (f"{self.trino.catalog}_{self.schema}".lower() if self.trino else self.schema) + _LEDGER_SUFFIX
@@ -213,11 +218,15 @@ def find_target(
     return Target(path.parent, name, target)
 
 
+def _outputs(found: Target) -> dict[str, Any]:
+    path = found.directory / "profiles.yml"
+    return mapping(_section(read_yaml(path), found.name, f"{path} has no profile"), "outputs")
+
+
 def read_output(found: Target) -> tuple[dict[str, Any], str]:
     """Return a target's settings with their Jinja evaluated, and the words that tell a user where they are."""
     path = found.directory / "profiles.yml"
-    outputs = _section(read_yaml(path), found.name, f"{path} has no profile").get("outputs")
-    written = _section(outputs, found.target, f"{path}: profile `{found.name}` has no target")
+    written = _section(_outputs(found), found.target, f"{path}: profile `{found.name}` has no target")
     where = f"{path}, profile `{found.name}`, target `{found.target}`"
     return {key: _profile_value(key, value, where) for key, value in written.items()}, where
 
@@ -226,7 +235,7 @@ def read_profile(
     project_dir: Path, target: str | None = None, profiles_dir: Path | None = None, name: str | None = None
 ) -> Profile:
     found = find_target(project_dir, target, profiles_dir, name)
-    project_file, name, target = read_project_file(project_dir), found.name, found.target
+    name, target = found.name, found.target
 
     def output_of(target: str) -> tuple[dict[str, Any], str]:
         output, where = read_output(replace(found, target=target))
@@ -237,7 +246,7 @@ def read_profile(
     output, where = output_of(target)
     ledger, ledger_where, ledger_target, trino = output, where, target, None
     if output["type"] == "trino":
-        trino, ledger_target = _trino_output(output, where), _ledger_target(project_dir, project_file, where)
+        trino, ledger_target = _trino_output(output, where), _ledger_target(project_dir, found, where)
         ledger, ledger_where = output_of(ledger_target)
         if ledger["type"] != "postgres":
             raise UsageError(f"{ledger_where} is the `ledger_target`, so it needs `type: postgres`.")
@@ -257,9 +266,10 @@ def _trino_output(output: dict[str, Any], where: str) -> TrinoOutput:
     return TrinoOutput(str(output["database"]), address, output)
 
 
-def _ledger_target(project_dir: Path, project_file: dict[str, Any], where: str) -> str:
+def _ledger_target(project_dir: Path, found: Target, where: str) -> str:
     """Find it in the source YAML, so that the commands which only read the ledger still need no dbt."""
-    folders = [project_dir / str(setting(folder)) for folder in project_file.get("model-paths") or ["models"]]
+    model_paths = read_project_file(project_dir).get("model-paths") or ["models"]
+    folders = [project_dir / str(setting(folder)) for folder in model_paths]
     metas = [
         meta_of(table)
         for folder in folders
@@ -268,6 +278,11 @@ def _ledger_target(project_dir: Path, project_file: dict[str, Any], where: str) 
         for table in entries(source, "tables")
     ]
     named = {str(setting(name)) for meta in metas if (name := mapping(meta, "partition_gate").get("ledger_target"))}
+    if not any("partition_gate" in meta for meta in metas):
+        # Before the first feed is declared, the profile's only PostgreSQL output is the one choice.
+        outputs = _outputs(found)
+        on_postgres = {str(name) for name in outputs if setting(mapping(outputs, name).get("type")) == "postgres"}
+        named = on_postgres if len(on_postgres) == 1 else set()
     if not named:
         raise UsageError(
             f"{where} is on Trino, and the ledger needs PostgreSQL. Add a `type: postgres` output to the profile, "
