@@ -30,11 +30,13 @@ def live_a_week(lab, loaded_at):
     lab.sql("update source_events set record_id = 'same' where batch_id = 'twice' and tenant_id = 'tenant_a'")
     lab.deliver("stale", day="2026-09-25")
     lab.land("undeclared", day="2026-09-26")
-    # A fingerprint covers the load time, so that must be the same both ways.
-    set_load_times = (
-        "update source_events set loaded_at = case batch_id when 'stale' then '2020-01-01'::timestamptz else %s end"
+    # Fingerprints and digests cover these times, so they must be the same both ways.
+    lab.sql(
+        "update source_events set loaded_at = case batch_id when 'stale' then '2020-01-01'::timestamptz else %s end;"
+        "update delivery_completion set completed_at = %s;"
+        "update expected_partitions set manifest_created_at = %s, delivery_deadline = %s",
+        *(loaded_at, loaded_at, loaded_at, loaded_at + timedelta(days=1)),
     )
-    lab.sql(set_load_times, loaded_at)
     codes = [lab.cli("run").exit_code, lab.cli("run", "--batch", BATCH, "--audit-only").exit_code]
     codes.append(lab.cli("waive", "--batch", ODD, "--tenant", "tenant_b", "--expires", "1h", *SIGNED).exit_code)
     codes.append(lab.cli("run", "--batch", ODD).exit_code)
