@@ -79,13 +79,14 @@ def recover(
     progress, opened = progress_printer(), place.open()
     chosen, wanted = opened.feed(place.feed), recovery.among(batch or (), tenant or ())
     loader = chosen.settings.loader
-    if loader is None:
-        progress(f"Feed {chosen.name} has no `loader`, so a recovery only judges its failing batches again")
+    recovery.require_judged(opened, chosen, batch or ())
     if not dry_run:
         report = recovery.recover(opened, chosen, wanted, progress)
         for judged in opened.delivery_of(chosen):
             send_alerts(opened, judged, progress)
         finish(report, place, as_json)
+    if loader is None:
+        progress(f"Feed {chosen.name} has no `loader`, so a recovery would only judge its failing batches again")
     gaps = [gap for gap in recovery.open_gaps(opened, chosen, wanted) if gap.loadable]
     if _print_gaps(gaps, as_json, "Nothing would be loaded.") and loader:
         say()

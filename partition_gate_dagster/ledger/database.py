@@ -39,6 +39,7 @@ class Database:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         self.ledger = identifier(profile.ledger_schema)
+        self.patience_seconds: float = PATIENCE_SECONDS
         self._in_use = threading.RLock()
         try:
             self._connection = psycopg2.connect(
@@ -124,7 +125,7 @@ class Database:
             relations=[Sql(row["name"]) for row in found],
             lockable=[Sql(row["name"]) for row in found if row["lockable"]],
             timezone=timezone,
-            patience=f"{PATIENCE_SECONDS}s",
+            patience=f"{self.patience_seconds}s",
         )
 
     def alter(self, name: str, /, **values: object) -> None:
@@ -147,7 +148,7 @@ class Database:
                 self.execute("select 1")
 
     def _begin_giving_way(self, name: str, **values: object) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + self.patience_seconds
         while True:
             try:
                 self.execute(name, **values)
@@ -158,7 +159,7 @@ class Database:
                     raise
                 if time.monotonic() > deadline:
                     raise WarehouseError(
-                        f"Another session has kept a table locked for {PATIENCE_SECONDS} seconds. "
+                        f"Another session has kept a table locked for {self.patience_seconds} seconds. "
                         "Find it in pg_stat_activity, and run again when it is done.",
                         error.code,
                     ) from None

@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from partition_gate_dagster.errors import GateError, UsageError
+from partition_gate_dagster.errors import GateError, UsageError, suggest
 from partition_gate_dagster.evidence.records import Decision, Report
 from partition_gate_dagster.gate.control_models import build_control_models
 from partition_gate_dagster.gate.request import Progress, Request
@@ -50,19 +50,51 @@ def open_gaps(project: Project, feed: Feed, wanted: Wanted) -> list[Gap]:
 
 
 def among(batches: Collection[str], tenants: Collection[str] = ()) -> Wanted:
-    """Want the gaps of these batches and tenants, or of all. One that is not yet due needs its batch named."""
+    """Want the gaps of these batches and tenants, or of all. One that is still arriving needs its batch named."""
     return lambda gap: (
-        (gap.batch_id in batches if batches else gap.state != "waiting") and (not tenants or gap.tenant_id in tenants)
+        (gap.batch_id in batches if batches else not _is_arriving(gap)) and (not tenants or gap.tenant_id in tenants)
     )
+
+
+def _is_arriving(gap: Gap) -> bool:
+    """A manual run holds a partition before its deadline, but a loader must not overwrite a delivery in progress."""
+    half_delivered = 0 < (gap.observed_row_count or 0) < (gap.expected_row_count or 0)
+    return gap.state == "waiting" or (half_delivered and not gap.overdue)
+
+
+def require_judged(project: Project, feed: Feed, batch_ids: Collection[str]) -> None:
+    """Refuse a batch that the ledger does not know, which would otherwise look as if it had nothing to recover."""
+    project.require_gated(feed)
+    with connect(project) as db:
+        judged = db.column(
+            "select distinct batch_id from {{ ledger }}.judgement where feed = {{ feed }} and batch_id is not null",
+            feed=feed.name,
+        )
+    if unknown := sorted(set(batch_ids) - set(judged)):
+        raise UsageError(
+            f"Feed `{feed.name}` has no judged batch `{unknown[0]}`. If the batch is new, run the gate on it first. "
+            f"{suggest(unknown[0], judged)}".strip()
+        )
 
 
 def recover(project: Project, feed: Feed, wanted: Wanted, progress: Progress) -> Report:
     """Recover the wanted gaps, all in one gate run."""
-    batch_ids = _batches(open_gaps(project, feed, wanted))
-    if not batch_ids:
+    if feed.settings.loader is None:
+        progress(f"Feed {feed.name} has no `loader`, so a recovery only judges its failing batches again")
+    request = _request(project, feed, wanted)
+    if request is None:
+        progress("Nothing to recover: no chosen partition is both failing and due")
         return Report(gate_run_id=None, audit_only=False, batches=[], left_out={})
     load_failing(project, feed, wanted, progress)
-    return run_gate(project, feed, Request(batch_ids=batch_ids), progress)
+    return run_gate(project, feed, request, progress)
+
+
+def _request(project: Project, feed: Feed, wanted: Wanted) -> Request | None:
+    """Ask for the batches of the wanted gaps, in such a way that their other partitions go on waiting."""
+    gaps = open_gaps(project, feed, lambda _: True)
+    batch_ids = {str(gap.batch_id) for gap in gaps if wanted(gap)}
+    others_wait = any(gap.state == "waiting" and gap.batch_id in batch_ids and not wanted(gap) for gap in gaps)
+    return Request(batch_ids=tuple(sorted(batch_ids)), automatic=others_wait) if batch_ids else None
 
 
 def load_failing(project: Project, feed: Feed, wanted: Wanted, progress: Progress) -> None:
@@ -81,12 +113,12 @@ def load_failing(project: Project, feed: Feed, wanted: Wanted, progress: Progres
 
 def _still_failing(project: Project, feed: Feed, wanted: Wanted, progress: Progress) -> list[Gap]:
     """The ledger may be behind, and a tenant that has delivered since must not be loaded twice."""
-    batch_ids = _batches(open_gaps(project, feed, wanted))
-    if not batch_ids:
+    request = _request(project, feed, wanted)
+    if request is None:
         return []
     with open_session(project, [feed], progress) as session:
-        audit = run_in_session(session, Request(batch_ids=batch_ids, audit_only=True))
-    # An audit changes nothing that the ledger says of a published batch, so its own findings are asked too.
+        audit = run_in_session(session, replace(request, audit_only=True))
+    # An audit does not change the ledger's status of a published batch, so read the audit's own findings too.
     failing = {
         (batch.batch_id, finding.tenant_id, finding.business_date): finding
         for batch in audit.batches
@@ -102,7 +134,7 @@ def _still_failing(project: Project, feed: Feed, wanted: Wanted, progress: Progr
             )
         elif (gap.batch_id, None, None) in failing and gap.batch_id not in naming:
             gaps.append(gap)
-    return [gap for gap in gaps if gap.loadable]
+    return [gap for gap in gaps if gap.loadable and wanted(gap)]
 
 
 def _load(project: Project, feed: Feed, loader: Any, gaps: list[Gap], progress: Progress) -> None:
@@ -132,10 +164,6 @@ def batches_of(project: Project, feed: Feed, partitions: Collection[Partition]) 
             if set(partitions) - {Partition(row["tenant_id"], row["business_date"]) for row in rows}:
                 rows += db.rows("operations/batches_of_partitions", source=inputs.landed(), **span)
     return tuple(sorted({row["batch_id"] for row in rows if (row["tenant_id"], row["business_date"]) in partitions}))
-
-
-def _batches(gaps: list[Gap]) -> tuple[str, ...]:
-    return tuple(sorted({gap.batch_id for gap in gaps if gap.batch_id is not None}))
 
 
 def _import_loader(project: Project, feed: Feed, reference: str) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import dagster as dg
 
@@ -45,6 +45,12 @@ def totals(cell: Cell) -> str:
     """Give each control total as landed of declared, for each of the partition's batches."""
     each = (wording.totals(share["declared_totals"], share["observed_totals"]) for share in cell.shares)
     return "; ".join(filter(None, each))
+
+
+def partition_name(tenant: str | None, day: date | None) -> str:
+    """Rows that lack a tenant or a date are counted as a partition too."""
+    whose = "rows with no tenant" if tenant is None else tenant[:100]
+    return f"{whose} on {day}" if day else f"{whose}, undated"
 
 
 def newest_first(partitions: Iterable[Partition]) -> list[Partition]:
@@ -100,7 +106,7 @@ def published_metadata(cell: Cell | None, erasure: TakeBack | None = None) -> Me
         "dagster/partition_row_count": published.total("published_row_count"),
         **(_totals_entry(cell) if went_out else {}),
         "publication_id": max(share["publication_id"] for share in cell.published),
-        "published_at": _moment(max(share["published_at"] for share in cell.published)),
+        "published_at": moment(max(share["published_at"] for share in cell.published)),
         "freshness": published.listed("freshness"),
         **_waiver_entry(cell),
         **_provenance(published),
@@ -185,8 +191,8 @@ def _waivers(cell: Cell) -> str:
 
 def _waiver(waiver: CellWaiver) -> str:
     ending = {"active": "expires", "expired": "has ended: it expired", "revoked": "has ended: it was revoked"}
-    moment = _moment(waiver.ends_at)
-    return f"waiver {waiver.waiver_id} by {waiver.waived_by} ({waiver.reason}) {ending[waiver.state]} at {moment}"
+    ends_at = moment(waiver.ends_at)
+    return f"waiver {waiver.waiver_id} by {waiver.waived_by} ({waiver.reason}) {ending[waiver.state]} at {ends_at}"
 
 
 def _waiver_entry(cell: Cell) -> Metadata:
@@ -212,8 +218,8 @@ def _told(remarks: Iterable[Remark]) -> str:
     )
 
 
-def _moment(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+def moment(when: datetime) -> str:
+    return f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def _capital(text: str) -> str:

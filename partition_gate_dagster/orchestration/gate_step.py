@@ -15,11 +15,13 @@ from partition_gate_dagster.ledger.locks import advisory_lock
 from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.orchestration import internals
 from partition_gate_dagster.orchestration.event_log import EventLog
+from partition_gate_dagster.orchestration.events import partition_name
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.orchestration.liveness import alive
 from partition_gate_dagster.orchestration.mirror import Mirror, OwnRun, mirror_lock
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.reporting import wording
 from partition_gate_dagster.text import printable
 
 _MOST_LOGGED = 50
@@ -41,7 +43,7 @@ class GateStep:
         for batch in refused[:_MOST_LOGGED]:
             owners = ", ".join(batch.owners.get(str(batch.must_act), ()))
             who = f"the {batch.must_act}" + (f" ({owners})" if owners else "")
-            said = f"Batch {batch.batch_id} of {batch.feed}: {batch.final_decision}; {who} must act."
+            said = f"{wording.named(batch.batch_id)} ({batch.feed}): {batch.final_decision}; {who} must act."
             self.context.log.warning(printable(said))
         self.progress(f"Passed {len(report.batches) - len(refused):,} of {len(report.batches):,} batches.")
 
@@ -88,7 +90,7 @@ class GateStep:
             f"{last}, and a partition needs a date in it and a tenant of at most 500 bytes. "
             "`partition-gate missing` lists them all.",
             *(
-                f"{str(row['tenant_id'])[:100]} on {row['business_date']} (batch {row['batch_id']}): "
+                f"{partition_name(row['tenant_id'], row['business_date'])} (batch {row['batch_id']}): "
                 + ", ".join(row["reasons"])
                 for row in rows
             ),

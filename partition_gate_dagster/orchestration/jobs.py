@@ -1,5 +1,6 @@
 """A feed's unpartitioned jobs. They cost the same for 2,000 scattered partitions as for one."""
 
+import re
 from collections.abc import Callable, Iterator
 from datetime import date
 from typing import Any
@@ -14,15 +15,17 @@ from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import run_gate
 from partition_gate_dagster.operations.authorize import authorize
 from partition_gate_dagster.operations.prune import prune
-from partition_gate_dagster.operations.recover import LoaderError, among, recover
+from partition_gate_dagster.operations.recover import LoaderError, among, recover, require_judged
 from partition_gate_dagster.operations.take_back import Signed, TakenBack, erase, withdraw
 from partition_gate_dagster.operations.waive import waive
 from partition_gate_dagster.orchestration.asset_specs import dagster_owner
+from partition_gate_dagster.orchestration.events import moment, partition_name
 from partition_gate_dagster.orchestration.gate_step import GateStep, gate_step
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.text import counted
 
 _MOST_LOGGED = 50
+_OTHER_FIELD_NAMES = {"batch": ["batches"], "tenant": ["tenants"], "date": ["business_date"]}
 
 
 class Judge(dg.Config):
@@ -70,7 +73,9 @@ class Withdraw(Selection, Rehearsable):
 
 
 class Erase(ByConsumer, Rehearsable):
-    tenant: str = Field(description="The tenant, as the landing table names it.")
+    tenant: str = Field(
+        description="The tenant to erase. This is permanent and cannot be undone, so try `dry_run` first."
+    )
 
 
 class Prune(Rehearsable):
@@ -93,12 +98,17 @@ def _sweep(step: GateStep, config: Sweep) -> Report:
 
 def _recover(step: GateStep, config: Recover) -> Report:
     """Call the feed's loader for every failing partition, and judge their batches again, in one run."""
+    require_judged(step.project, step.feed, config.batches)
     return recover(step.project, step.feed, among(config.batches), step.progress)
 
 
 def _authorize(step: GateStep, config: Authorize) -> Report:
     """Authorize a revision of a batch's manifest as it now stands, and judge the batch."""
-    authorize(step.project, step.feed, config.batch, config.revision, config.by, config.reason)
+    done = authorize(step.project, step.feed, config.batch, config.revision, config.by, config.reason)
+    step.progress(
+        f"{config.by} authorized revision {config.revision} of batch {config.batch}, which declares "
+        f"{counted(done['expected_row_count'] or 0, 'row')} in {counted(done['partition_count'], 'partition')}."
+    )
     return _run(step, Request(batch_ids=(config.batch,)))
 
 
@@ -114,7 +124,8 @@ def _waive(step: GateStep, config: Waive) -> Report:
         reason=config.reason,
         expires=config.expires,
     )
-    step.progress(f"Waiver {waiver.waiver_id} accepts {len(waiver.findings)} findings until {waiver.expires_at}.")
+    accepted = counted(len(waiver.findings), "finding")
+    step.progress(f"Waiver {waiver.waiver_id} accepts {accepted} until {moment(waiver.expires_at)}.")
     return _run(step, Request(batch_ids=(config.batch,)))
 
 
@@ -138,13 +149,13 @@ def _withdraw(step: GateStep, config: Withdraw) -> Report | None:
 
 
 def _erase(step: GateStep, config: Erase) -> None:
-    """Remove a tenant's published rows from all of history, and ignore that tenant from then on. It is for good."""
+    """Permanently remove a tenant's published rows from all of history, and ignore that tenant from then on."""
     taken = erase(step.project, step.feed, config.tenant, _signed(step, config), step.progress)
     _log_taken(step, "Would erase" if config.dry_run else "Erased", taken)
 
 
 def _prune(step: GateStep, config: Prune) -> None:
-    """Delete the ledger's detail and the bundles of old runs on which nothing rests. No published row is removed."""
+    """Delete the ledger's detail and the bundles of old runs that nothing depends on. No published row is removed."""
     try:
         age = parse_duration(config.older_than)
     except ValueError as error:
@@ -158,7 +169,7 @@ def _log_taken(step: GateStep, verb: str, taken: list[TakenBack]) -> None:
     rows = sum(one.row_count for one in taken)
     step.progress(f"{verb} {counted(rows, 'row')} in {counted(len(taken), 'partition')}.")
     for one in taken[:_MOST_LOGGED]:
-        where = f"{one.tenant_id} on {one.business_date} (batch {one.batch_id} of {one.feed})"
+        where = f"{partition_name(one.tenant_id, one.business_date)} (batch {one.batch_id} of {one.feed})"
         step.progress(f"{where}: {counted(one.row_count, 'row')}")
 
 
@@ -186,6 +197,17 @@ def _consumer(step: GateStep, by: str) -> str:
     return consumers.get(typed) or consumers.get(f"team:{typed}") or by
 
 
+def _in_form_terms(message: str, form: type[dg.Config]) -> str:
+    """Replace each command-line flag in an error with the form's field. Commands in backticks stay as they are."""
+
+    def field(found: re.Match[str]) -> str:
+        flag = (found["flag"] or "").replace("-", "_")
+        named = [name for name in (flag, *_OTHER_FIELD_NAMES.get(flag, ())) if name in form.model_fields]
+        return f"`{named[0]}`" if named else found[0]
+
+    return re.sub(r"`[^`]*`|(?<!\S)--(?P<flag>[a-z][a-z-]*)", field, message)
+
+
 def feed_jobs(gated: GatedFeed) -> dict[str, dg.JobDefinition]:
     """Return the jobs by their last word; each is named `<feed>_<word>`."""
     return {
@@ -203,7 +225,7 @@ def feed_jobs(gated: GatedFeed) -> dict[str, dg.JobDefinition]:
 def _job(
     gated: GatedFeed, word: str, settings: type[dg.Config], work: Callable[[GateStep, Any], Report | None]
 ) -> dg.JobDefinition:
-    """A refusal is a result, shown by red partitions, so the run itself succeeds. It fails when there is none."""
+    """The run succeeds when red partitions show a refusal, and fails when no partition can show it."""
 
     @dg.op(name=f"{word}_{gated.name}", description=work.__doc__, out={})
     def step_op(context: dg.OpExecutionContext, config: settings) -> Iterator[Any]:  # type: ignore[valid-type]
@@ -213,6 +235,8 @@ def _job(
             except LoaderError:
                 yield from step.record()
                 raise
+            except UsageError as error:
+                raise UsageError(_in_form_terms(str(error), settings)) from None
             if report:
                 step.log(report)
             yield from step.record()

@@ -21,8 +21,12 @@ _UNFINISHED = [
     dg.DagsterRunStatus.STARTED,
     dg.DagsterRunStatus.CANCELING,
 ]
-# A run outside its step holds no lock, so only time can show that it was lost there.
+# A run holds no lock before or after its step, so there it counts as lost once this long has passed.
 _LONGEST_OUTSIDE_STEP_SECONDS = 15 * 60
+
+_OF_WORK = "{{ ledger }}.dagster_step where instance_id = {{ instance_id }} and work = {{ work }}"
+_STEPS_AT_WORK = "select run_id from " + _OF_WORK
+_END_STEP = "delete from " + _OF_WORK + " and run_id = {{ run_id }}"
 
 
 class _Held(Exception):
@@ -34,17 +38,21 @@ def alive(context: dg.OpExecutionContext, db: Database, work: str) -> Iterator[N
     """Hold a lock in the ledger for as long as the step works. PostgreSQL frees it if the worker dies."""
     step = {"instance_id": instance_id(context.instance), "work": work, "run_id": context.run_id}
     with advisory_lock(db, f"{work} in run {context.run_id}"):
-        db.execute("orchestration/begin_step", **step)
+        db.execute(
+            "insert into {{ ledger }}.dagster_step values ({{ instance_id }}, {{ run_id }}, {{ work }})"
+            " on conflict do nothing",
+            **step,
+        )
         try:
             yield
         finally:
             with suppress(WarehouseError):
-                db.execute("orchestration/end_step", **step)
+                db.execute(_END_STEP, **step)
 
 
 @contextmanager
 def if_free(db: Database, name: str) -> Iterator[bool]:
-    """Hold an advisory lock and give True; or give False at once if somebody has it."""
+    """Take an advisory lock and yield True, or yield False at once if another session holds it."""
 
     def give_up() -> None:
         raise _Held
@@ -60,15 +68,15 @@ def run_in_flight(instance: dg.DagsterInstance, db: Database, work: str, tags: M
     """Return the id of a run that is at this work, or that has these tags, after failing any whose worker died."""
     steps = {"instance_id": instance_id(instance), "work": work}
     # This finds runs launched from an asset's page too, which belong to none of our jobs.
-    for run_id in db.column("orchestration/steps_at_work", **steps):
+    for run_id in db.column(_STEPS_AT_WORK, **steps):
         with if_free(db, f"{work} in run {run_id}") as free:
             if not free:
                 return str(run_id)
             # Ask again: the step may have ended well just before its lock was tried.
-            if run_id in db.column("orchestration/steps_at_work", **steps):
+            if run_id in db.column(_STEPS_AT_WORK, **steps):
                 if (run := instance.get_run_by_id(run_id)) and not run.is_finished:
                     internals.fail_run(instance, run, "Its worker died. PostgreSQL undid what it had not committed.")
-                db.execute("orchestration/end_step", **steps, run_id=run_id)
+                db.execute(_END_STEP, **steps, run_id=run_id)
     for record in instance.get_run_records(dg.RunsFilter(tags=tags, statuses=_UNFINISHED)):
         run, waited = record.dagster_run, time.time() - record.update_timestamp.timestamp()
         if run.status is dg.DagsterRunStatus.QUEUED or waited < _LONGEST_OUTSIDE_STEP_SECONDS:

@@ -91,3 +91,20 @@ def test_recover_leaves_alone_healthy_tenants_gone_stale_and_batches_not_yet_due
     assert lab.cli("recover").exit_code == 0
     assert loaders.calls == [[(BATCH, "tenant_c")]]
     assert set(lab.states("tomorrow").values()) == {"waiting"}
+
+
+def test_recover_never_overwrites_a_delivery_in_progress_and_refuses_an_unknown_batch(lab):
+    lab.declare(loader="tests.support.loaders:load")
+    lab.expect(tenants={"late": 2}, due_in="-1 hour")
+    lab.deliver(tenants={"arriving": 2}, due_in="5 hours")
+    lab.sql("delete from source_events where amount = 20; delete from delivery_completion")
+    lab.run_with(Request(automatic=True))
+    assert lab.cli("recover").exit_code == 20
+    assert lab.states()["arriving"] == "waiting"
+    lab.judge()
+    assert "Nothing to recover" in lab.cli("recover").stderr
+    assert loaders.calls == [[(BATCH, "late")]]
+
+    unknown = lab.cli("recover", "--batch", "2026-09-32")
+    assert (unknown.exit_code, "has no judged batch `2026-09-32`" in unknown.stderr) == (2, True)
+    assert lab.cli("recover", "--batch", BATCH).exit_code == 0

@@ -1,2 +1,0 @@
-select run_id from {{ ledger }}.dagster_step
-where instance_id = {{ instance_id }} and work = {{ work }};
