@@ -47,7 +47,9 @@ def init(
 
     Example: partition-gate init my_dbt_project --table landing.orders --create-control-tables
     """
+    from partition_gate_dagster.onboarding.layout import Layout
     from partition_gate_dagster.onboarding.new_feed import Wanted, init_with_table
+    from partition_gate_dagster.onboarding.roster import check_roster_files
     from partition_gate_dagster.onboarding.scaffold import init_project
     from partition_gate_dagster.project.project import choose_feed
 
@@ -55,6 +57,7 @@ def init(
     feed, new = place.feed, None
     if table is None and (roster or tenant):
         raise UsageError("--roster and --tenant go with --table.")
+    check_roster_files(Layout(place.project))
     if table is None:
         done = init_project(place.project, place.target, place.profiles_dir, upgrade=upgrade)
     else:
@@ -94,6 +97,8 @@ def _print_roster(done: "Scaffolding", roster: "Roster", place: Place) -> None:
     gone = f", and {roster.gone:,} more that seem to have left" if roster.gone else ""
     say(f"{done.layout.name_of(roster.seed)} lists {counted(roster.active, 'tenant')}{gone}.")
     say("Check it and keep it: it comes from the landed rows, so it lacks any tenant that has never delivered.")
+    for name in roster.left_out:
+        say(f"A seed cannot hold the tenant {name!r}, so its rows will be refused. Rename it in `tenant`.")
     say(f"From {roster.first_date} on, each owes at least one row a day.")
     if roster.silent_days:
         days = counted(roster.silent_days, "day")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from partition_gate_dagster.errors import GateError
+from partition_gate_dagster.gate.roster_seeds import read_seed
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.migrate import MIGRATIONS, OLDEST_POSTGRESQL, ledger_exists
 from partition_gate_dagster.onboarding.checks import Check, failed
@@ -17,7 +18,8 @@ from partition_gate_dagster.project.baseline import departures
 from partition_gate_dagster.project.digests import rules_of, versions
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
-from partition_gate_dagster.project.roster import has_roster
+from partition_gate_dagster.project.roster import has_roster, roster_seeds
+from partition_gate_dagster.text import counted
 
 _DBT_VERSIONS = ("1.10.", "1.11.")
 
@@ -29,6 +31,9 @@ def examine(project: Project, feed_name: str | None) -> list[Check]:
     try:
         feeds = list(project.feeds.values()) if project.feeds and not feed_name else [project.feed(feed_name)]
         checks.append(Check("project", "ok", f"Feeds: {', '.join(project.feeds)}."))
+        if not feed_name:
+            broken = project.broken_feeds.values()
+            checks += [replace(failed("project", GateError(one.error)), feed=one.name) for one in broken]
     except GateError as error:
         checks.append(failed("project", error))
     for feed in list(feeds):
@@ -112,6 +117,12 @@ def _warehouse(db: Database, feed: Feed) -> list[Check]:
 
 
 def _settings(project: Project, feed: Feed) -> Iterator[Check]:
+    for seed in roster_seeds(project.graph, feed):
+        try:
+            lines = counted(len(read_seed(project, seed).lines), "line")
+            yield Check("roster", "ok", f"{seed.original_file_path} has {lines}.")
+        except GateError as error:
+            yield failed("roster", error)
     if feed.settings.due_every is None and has_roster(project.graph, feed):
         yield Check("due_every", "ok", "Not needed: the roster's calendar says when rows are owed.")
     elif feed.settings.due_every is None:

@@ -45,6 +45,10 @@ class Layout:
         return _files(self.model_paths, ".sql", ".yml", ".yaml")
 
     @cached_property
+    def seed_files(self) -> list[Path]:
+        return _files(self.seed_paths, ".csv")
+
+    @cached_property
     def buildable(self) -> set[str]:
         """The names of the models and seeds."""
         return {path.stem for path in _files([*self.model_paths, *self.seed_paths], ".sql", ".csv")}

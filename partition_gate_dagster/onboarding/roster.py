@@ -2,12 +2,14 @@
 
 import csv
 import io
+import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.manifests.roster_file import as_cell, read_roster
 from partition_gate_dagster.onboarding.layout import Layout
 from partition_gate_dagster.onboarding.templates import file_text
 from partition_gate_dagster.templates import Sql
@@ -28,6 +30,8 @@ class Roster:
     has_history: bool
     # Finished days since then, on which nothing has landed.
     silent_days: int
+    # Names that a seed cannot hold, such as an empty one.
+    left_out: list[str]
 
 
 def draft_roster(db: Database, layout: Layout, feed: str, relation: Sql, tenant: Sql, business_date: Sql) -> Roster:
@@ -39,6 +43,8 @@ def draft_roster(db: Database, layout: Layout, feed: str, relation: Sql, tenant:
         db.execute("ledger/measuring_settings", timezone="UTC")
         landed = {"relation": relation, "tenant": tenant, "business_date": business_date}
         tenants = db.rows("onboarding/list_tenants", most_tenants=_MOST_TENANTS + 1, **landed)
+    left_out = [row["tenant_id"] for row in tenants if as_cell(row["tenant_id"]) is None]
+    tenants = [row for row in tenants if row["tenant_id"] not in left_out]
     if not tenants:
         raise UsageError(f"{relation} has no rows yet, so there are no tenants to list. Load it first.")
     if len(tenants) > _MOST_TENANTS:
@@ -48,7 +54,7 @@ def draft_roster(db: Database, layout: Layout, feed: str, relation: Sql, tenant:
     lines = io.StringIO()
     csv.writer(lines, lineterminator="\n").writerows(
         [("tenant_id", "active_from", "active_to", "min_rows")]
-        + [(row["tenant_id"], row["first_date"], gone.get(row["tenant_id"]), 1) for row in tenants]
+        + [(as_cell(row["tenant_id"]), row["first_date"], gone.get(row["tenant_id"]), 1) for row in tenants]
     )
     seed = layout.seed_paths[0] / f"{feed}_roster.csv"
     # A table that has rows of today gets them during their own day.
@@ -62,4 +68,14 @@ def draft_roster(db: Database, layout: Layout, feed: str, relation: Sql, tenant:
     }
     has_history = any(row["first_date"] < newest for row in tenants)
     silent_days = max((tenants[0]["today"] - newest).days - 1, 0)
-    return Roster(files, seed, len(tenants) - len(gone), len(gone), newest, has_history, silent_days)
+    return Roster(files, seed, len(tenants) - len(gone), len(gone), newest, has_history, silent_days, left_out)
+
+
+def check_roster_files(layout: Layout) -> None:
+    """Read the seeds that each roster manifest refers to. Raises UsageError for one that could be misread."""
+    manifests = {f"{feed.settings.manifest}.sql" for feed in layout.feeds}
+    for model in (path for path in layout.model_files if path.name in manifests):
+        code = model.read_text(encoding="utf-8", errors="replace")
+        names = re.findall(r"""\bref\(\s*["'](\w+)["']""", code) if "roster_manifest" in code else []
+        for seed in (path for path in layout.seed_files if path.stem in names):
+            read_roster(seed, layout.name_of(seed), {})

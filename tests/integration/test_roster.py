@@ -20,6 +20,13 @@ def call(arguments):
 def built(open_lab):
     """Build many rosters with one dbt command, each the manifest of a feed, and give their lines and errors."""
     two_days = "['a'], '2013-01-01', '2013-01-02'"
+    local_holidays = "['a', 'b'], '2026-05-01', '2026-05-02', holidays=ref('local_holidays')"
+    tables = {
+        "stores": "('berlin', null, 'UTC+1'), ('boston', 'America/New_York', null)) as t (tenant_id, zone, hours)",
+        "islands": "('east', 'Pacific/Kiritimati'), ('west', 'Pacific/Pago_Pago')) as t (tenant_id, zone)",
+        "local_holidays": "('2026-05-01', null), ('2026-05-02', 'b')) as t (business_date, tenant_id)",
+        "typed_by_hand": "('a', '11/3/26')) as t (tenant_id, active_to)",
+    }
     rosters = {
         "new_york": ("['EWR'], '2013-01-01', '2013-12-31', rows_per_hour=1", {"timezone": "America/New_York"}),
         "havana": ("['HAV'], '2013-01-01', '2013-12-31', rows_per_hour=1", {"timezone": "America/Havana"}),
@@ -45,6 +52,17 @@ def built(open_lab):
         ),
         "months": ("ref('roster'), '2026-02-10', '2026-04-01', min_rows=9, period='month', deadline='06:00'", HOURLY),
         "ended_months": ("['a'], '2026-01-01', rows_per_day=1, period='month'", {}),
+        "zoned": (
+            "ref('stores'), '2026-03-08', '2026-03-09', rows_per_hour=1, deadline='06:00', timezone='zone'",
+            {"timezone": "Europe/Berlin"},
+        ),
+        "begun_anywhere": ("ref('islands'), '2026-01-01', 'today', rows_per_day=1, timezone='zone'", {}),
+        "ended_everywhere": ("ref('islands'), '2026-01-01', rows_per_day=1, timezone='zone'", {}),
+        "open_on_holidays": (f"{local_holidays}, min_rows=5", {"counts": "at_least", "completions": None}),
+        "shut_on_holidays": (f"{local_holidays}, min_rows=5", {"counts": "at_least"}),
+        "offset_for_zone": ("ref('stores'), '2026-03-08', rows_per_day=1, timezone='hours'", {}),
+        "short_year_in_model": ("ref('typed_by_hand'), '2026-03-08', rows_per_day=1", {}),
+        "short_year_in_list": (f"{two_days}, rows_per_day=1, holidays=['12/25/26']", {}),
         "exact_minimum": (f"{two_days}, min_rows=1", {}),
         "hours_that_overlap": (f"{two_days}, rows_per_hour=1, period='hour'", {}),
         "no_count": (two_days, {}),
@@ -59,6 +77,8 @@ def built(open_lab):
             " ('new', '2026-03-30', null, 5)) as roster (tenant_id, active_from, active_to, tills)",
         )
         lab.write("models/closed.sql", "select unnest(array['2026-04-03', '2026-04-06', null]) as business_date")
+        for name, rows in tables.items():
+            lab.write(f"models/{name}.sql", f"select * from (values {rows}")
         for name, (arguments, _) in rosters.items():
             lab.write(f"models/{name}.sql", call(arguments))
         lab.write("models/orphan.sql", call(f"{two_days}, rows_per_day=1"))
@@ -72,7 +92,7 @@ def built(open_lab):
         )
         # A roster needs only its feed's settings, and parsing so many feeds' own models is slow.
         shutil.rmtree(lab.directory / "models/partition_gate")
-        done = lab.dbt("run", "--select", "roster", "closed", "orphan", *rosters)
+        done = lab.dbt("run", "--select", "roster", "closed", "orphan", *tables, *rosters)
         assert done.error is None
         errors = {result.node.name: result.message for result in done.results if result.status == "error"}
         query = "select tenant_id, business_date, expected_row_count, delivery_deadline from {} order by 2, 1, 4"
@@ -80,6 +100,7 @@ def built(open_lab):
         lines["spring_batches"] = lab.column("select batch_id from spring order by 1")
         (lines["this_month"],) = lab.column("select date_trunc('month', now() at time zone 'UTC')::date")
         (yesterday,) = lab.column("select (now() at time zone 'Pacific/Kiritimati')::date - 1")
+        (lines["west_yesterday"],) = lab.column("select (now() at time zone 'Pacific/Pago_Pago')::date - 1")
     return {**lines, **errors, "yesterday": yesterday}
 
 
@@ -130,9 +151,33 @@ def test_the_calendar_ends_on_the_feeds_own_yesterday(built):
     assert built["rolling"][-1][1] == built["yesterday"]
 
 
+def test_a_tenants_own_time_zone_gives_its_hours_and_its_deadline(built):
+    assert built["zoned"] == [
+        ("berlin", date(2026, 3, 8), 24, datetime(2026, 3, 9, 5, tzinfo=UTC)),
+        ("boston", date(2026, 3, 8), 23, datetime(2026, 3, 9, 10, tzinfo=UTC)),
+        ("berlin", date(2026, 3, 9), 24, datetime(2026, 3, 10, 5, tzinfo=UTC)),
+        ("boston", date(2026, 3, 9), 24, datetime(2026, 3, 10, 10, tzinfo=UTC)),
+    ]
+
+
+def test_a_day_appears_for_tenants_in_all_time_zones_at_once(built):
+    east_today = built["yesterday"] + timedelta(days=1)
+    for roster, last in {"begun_anywhere": east_today, "ended_everywhere": built["west_yesterday"]}.items():
+        assert [line[:2] for line in built[roster][-2:]] == [("east", last), ("west", last)]
+
+
+def test_a_holiday_is_a_minimum_of_zero_or_no_line_if_zero_would_need_a_completion(built):
+    minimums = [(tenant, day.day, count) for tenant, day, count, _ in built["open_on_holidays"]]
+    assert minimums == [("a", 1, 0), ("b", 1, 0), ("a", 2, 5), ("b", 2, 0)]
+    assert [line[:3] for line in built["shut_on_holidays"]] == [("a", date(2026, 5, 2), 5)]
+
+
 @pytest.mark.parametrize(
     ("roster", "complaint"),
     [
+        ("offset_for_zone", "stores.hours has `UTC+1`, which is not a time zone"),
+        ("short_year_in_model", "typed_by_hand.active_to has `11/3/26`, which is not a clear date"),
+        ("short_year_in_list", "holidays has `12/25/26`"),
         ("no_count", "exactly one of rows_per_day"),
         ("exact_minimum", "needs `counts: at_least`"),
         ("hours_that_overlap", "needs `overlap: append`"),
@@ -187,3 +232,36 @@ def test_a_drafted_roster_gives_a_verdict_and_follows_its_file(lab):
 
     seed.write_text(seed.read_text() + "new,,,1\n")
     assert reasons(lab.run("2026-09-22")) == {("new", "MISSING_DELIVERY")}
+
+    saved = "Tenant ID;ACTIVE_FROM;active_to;min_rows;City\n 007 ;22.09.2026;;1;Köln\n;;;;\n"
+    saved += "new;01.09.2026;03.11.2026;1;\n"
+    seed.write_text(saved + '"o\'hare, ""2""";01.09.2026;;1;\n')
+    assert reasons(lab.run("2026-09-22")) == {("new", "MISSING_DELIVERY")}
+    assert lab.column("select active_to from sales_roster where tenant_id = 'new'") == [date(2026, 11, 3)]
+    assert seed.read_text().startswith(saved)
+
+    seed.write_text("tenant_id,active_from,active_to,min_rows\n007,2026-09-01,,1\nnew,2026-09-01,11/3/26,1\n")
+    assert lab.dbt("seed").success
+    for command, exit_code in {"run": 2, "init": 2, "doctor": 1}.items():
+        done = lab.cli(command)
+        assert done.exit_code == exit_code
+        assert "line 3: active_to `11/3/26` has a two-digit year" in done.stdout + done.stderr
+
+
+def test_the_gate_builds_a_tagged_roster_model_and_loads_a_seed_of_holidays(lab):
+    day = "2026-09-22"
+    lab.sql("create table stores as select unnest(array['tenant_a', 'tenant_b']) as code, null::date as closed_on")
+    lab.write(
+        "models/roster.sql",
+        "{{ config(tags=['partition_gate_roster']) }}"
+        " select code as tenant_id, closed_on as active_to from landing.stores",
+    )
+    lab.write("seeds/closed.csv", "business_date,tenant_id\n")
+    lab.write("models/owed.sql", call(f"ref('roster'), '{day}', '{day}', min_rows=1, holidays=ref('closed')"))
+    lab.declare(batch=None, manifest="owed", completions=None, counts="at_least")
+    lab.land(tenants={"tenant_a": 2})
+    assert reasons(lab.run(day, "--audit-only")) == {("tenant_b", "MISSING_DELIVERY")}
+
+    lab.sql("insert into stores values ('tenant_c')")
+    lab.write("seeds/closed.csv", "business_date,tenant_id\n22 Sep 2026,tenant_b\n")
+    assert reasons(lab.run(day)) == {("tenant_c", "MISSING_DELIVERY")}

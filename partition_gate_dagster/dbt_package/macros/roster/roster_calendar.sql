@@ -1,12 +1,13 @@
 {#
-    One row for each local day, or each local hour where that is the period: its `day`, when it `begins`, its length
-    in `hours`, and its period's `batch_id`, `business_date` and local time of ending, `ends`.
+    On PostgreSQL, one row for each time zone of `tenants` and each local day, or each local hour if that is the period.
+    It gives the `day`, when it `begins`, its length in `hours`, and its period's `batch_id`, `business_date` and `ends`.
 #}
-{% macro roster_calendar(zone, period, first_date, last_date, days_after_monday) %}
+{% macro roster_calendar(options) %}
     {% set quoted = partition_gate.roster_literal %}
+    {% set period, last_date = options.period, options.last_date %}
     {% set step = "interval '1 hour'" if period == 'hour' else "interval '1 day'" %}
-    {% set shift = "interval '" ~ (days_after_monday if period == 'week' else 0) ~ " days'" %}
-    {% set now = '(now() at time zone ' ~ zone ~ ')' %}
+    {% set shift = "interval '" ~ options.days_after_monday ~ " days'" %}
+    {% set now = '(select ' ~ partition_gate.roster_clock(options) ~ '(now() at time zone zone_name) from zones)' %}
     {% set last_day = now ~ '::date' if last_date in ('today', 'yesterday') else quoted(last_date) ~ '::date' %}
     select
         to_char(periods.begins, '{{ 'YYYY-MM-DD"T"HH24' if period == 'hour' else 'YYYY-MM-DD' }}') as batch_id,
@@ -14,9 +15,10 @@
         periods.begins + interval '1 {{ period }}' as ends,
         steps.begins,
         steps.begins::date as day,
+        zones.zone_name,
         lengths.hours
     from generate_series(
-        date_trunc('{{ period }}', {{ quoted(first_date) }}::date - {{ shift }}) + {{ shift }},
+        date_trunc('{{ period }}', {{ quoted(options.first_date) }}::date - {{ shift }}) + {{ shift }},
         {{ last_day }} + interval '23 hours',
         interval '1 {{ period }}'
     ) as periods (begins)
@@ -27,10 +29,11 @@
             periods.begins, periods.begins + interval '1 {{ period }}' - {{ step }}, {{ step }}
         ) as steps (begins)
     {% endif %}
+    cross join zones
     cross join lateral (
         select extract(
-            epoch from {{ partition_gate.roster_instant('steps.begins + ' ~ step, zone) }}
-            - {{ partition_gate.roster_instant('steps.begins', zone) }}
+            epoch from {{ partition_gate.roster_instant('steps.begins + ' ~ step, 'zones.zone_name') }}
+            - {{ partition_gate.roster_instant('steps.begins', 'zones.zone_name') }}
         ) / 3600
     ) as lengths (hours)
     {# The hour that the clocks skip is not owed. #}
@@ -43,7 +46,10 @@
 {% endmacro %}
 
 
-{# When a local time first comes. Where it comes twice PostgreSQL takes the second, so ask about the moment before. #}
+{#
+    The moment at which a local time first occurs. When the clocks go back PostgreSQL takes the second occurrence, so
+    this also converts the second before.
+#}
 {% macro roster_instant(local_time, zone) -%}
     least(
         ({{ local_time }}) at time zone {{ zone }},

@@ -1,11 +1,15 @@
-{# The zone of the feeds whose manifest this model is, once they are shown to be safe with it. #}
-{% macro roster_timezone(rows_from, min_rows, period) %}
-    {% set zones = [] %}
+{#
+    Checks the settings of each feed whose manifest this model is. Returns their `timezone`, and whether any of them
+    `has_completions`.
+#}
+{% macro roster_feed(rows_from, min_rows, period) %}
+    {% set zones, completions = [], [] %}
     {% for source in graph.sources.values() %}
         {% set meta = dict(source.meta, **(source.config.meta or {})) %}
         {% set feed = meta.get('partition_gate') or {} %}
         {% if 'partition_gate' in meta and feed.get('manifest', 'expected_partitions') == model.name %}
             {% do zones.append(feed.get('timezone', 'UTC')) %}
+            {% do completions.append(feed.get('completions', 'delivery_completion')) %}
             {% set parents = model.depends_on.nodes %}
             {% if source.unique_id in parents %}
                 {{ exceptions.raise_compiler_error('A manifest cannot come from the landed rows of ' ~ source.name ~ '.') }}
@@ -33,5 +37,5 @@
             model.name ~ ' must be the `manifest` of a feed, or of feeds in one timezone.'
         ) }}
     {% endif %}
-    {{ return(zones[0]) }}
+    {{ return({'timezone': zones[0], 'has_completions': completions | select | list | length > 0}) }}
 {% endmacro %}
