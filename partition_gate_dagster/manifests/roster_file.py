@@ -18,6 +18,7 @@ from partition_gate_dagster.manifests import delimited
 from partition_gate_dagster.manifests.cells import BadFile, shown
 from partition_gate_dagster.manifests.columns import plain
 from partition_gate_dagster.manifests.dates import DateReader, readings
+from partition_gate_dagster.manifests.stated_totals import LABEL
 from partition_gate_dagster.manifests.tables import Row
 from partition_gate_dagster.manifests.values import NumberReader, read_name
 
@@ -90,6 +91,8 @@ def _read(text: IO[str], types: dict[str, str]) -> RosterFile:
         name: _reader(name, types, [line.get(name) for line in cells.values()], dates, separator) for name in named
     }
     lines = [_line(line, readers, place) for place, line in cells.items()]
+    if lines and "active_from" in named and not lines[-1]["active_from"]:
+        _refuse_total(lines[-1], list(cells)[-1])
     if not lines and "business_date" not in named:
         raise BadFile("it lists no tenant, so nothing would ever be owed. To retire a tenant, set its active_to.")
     return RosterFile(named, {name: types[name] for name in named if name in types}, lines)
@@ -116,6 +119,8 @@ def _names(header: Sequence[str], known: Collection[str], place: str) -> list[st
     absent = [name for name in known if name not in names]
     if len(absent) == len(known):
         raise BadFile(f"it has no header. Its first line must name the columns, such as {absent[0]}.")
+    if "tenant_id" in absent and {"active_from", "active_to"} & set(names):
+        raise BadFile("no column is named tenant_id.", place)
     for name in filter(None, names):
         if names.count(name) > 1:
             raise BadFile(f"two columns are named {shown(name)}. Remove or rename one.", place)
@@ -190,3 +195,8 @@ def _line(cells: Mapping[str, str], readers: Mapping[str, Callable[[str], Any]],
     if first and last and last < first:
         raise BadFile(f"active_to, {last}, is before active_from, {first}, so the tenant would owe nothing.", place)
     return line
+
+
+def _refuse_total(line: Mapping[str, Any], place: str) -> None:
+    if LABEL.fullmatch(line["tenant_id"] or ""):
+        raise BadFile(f"{shown(line['tenant_id'])} looks like a total. Remove it, or give it an active_from.", place)

@@ -51,6 +51,8 @@ def test_each_way_of_saving_gives_the_same_lines(read, text):
         (HEADER + "a,2026-04-01,,1,200", "`200` is in a column with no name"),
         (HEADER + "a,2026-04-01,,-1", "not clearly a whole number"),
         (HEADER + "1.23457E+11,2026-04-01,,1", "rounded by a spreadsheet"),
+        (HEADER + "a,2026-04-01,,1\nTotal,,,1", "`Total` looks like a total"),
+        ("store,active_to\na,", "no column is named tenant_id"),
         (HEADER, "lists no tenant"),
         ("", "it is empty"),
         ("a,2026-04-01,,1", "no header"),
