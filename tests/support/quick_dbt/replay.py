@@ -25,7 +25,7 @@ class _NotAsRecordedError(Exception):
 class _Recording:
     values: dict
     credentials: object = None
-    # For each node, its statements with the rows that each returned.
+    # For each node, its statements, each with its rows and PostgreSQL's status, such as `SELECT 4`.
     statements: dict = field(default_factory=dict)
     result: object = None
 
@@ -111,7 +111,7 @@ def _record(recording, run_dbt):
         if rows:
             cursor.scroll(0, "absolute")
         recording.credentials = connection.credentials
-        recording.statements.setdefault(connection.name, []).append((sql, rows))
+        recording.statements.setdefault(connection.name, []).append((sql, rows, cursor.statusmessage))
         return connection, cursor
 
     with pytest.MonkeyPatch.context() as patch:
@@ -132,12 +132,16 @@ def _replay(recording, nodes, values):
     results = []
     with closing(_connect(recording.credentials)) as connection:
         for node in nodes:
-            rows, before = _send(connection, node, recording.statements[node.unique_id], swap), recorded[node.unique_id]
+            rows, statuses = _send(connection, node, recording.statements[node.unique_id], swap)
+            before = recorded[node.unique_id]
             if node.resource_type == "source":
                 results.append(replace(before, node=node, **_freshness(node, *rows[0])))
                 continue
             node.compiled, node.compiled_code = True, swap(before.node.compiled_code)
-            outcome = _test_outcome(node, *rows[0]) if node.resource_type == "test" else {}
+            if node.resource_type == "test":
+                outcome = _test_outcome(node, *rows[0])
+            else:
+                outcome = {"message": statuses.get(before.message, before.message)}
             results.append(replace(before, node=node, **outcome))
     reset_invocation_id()
     now = datetime.now(UTC).replace(tzinfo=None)
@@ -151,7 +155,7 @@ def _replay(recording, nodes, values):
 
 
 def _swapper(recording, values):
-    sent = "\n".join(sql for statements in recording.statements.values() for sql, _ in statements)
+    sent = "\n".join(sql for statements in recording.statements.values() for sql, *_ in statements)
     swaps = {}
     for name, old in recording.values.items():
         # A macro that changes a value before it uses it leaves nothing to swap.
@@ -173,16 +177,20 @@ def _connect(credentials):
 
 
 def _send(connection, node, statements, swap):
-    """Return the last rows that a statement gave. A model's macros branch on rows, so those must be as recorded."""
-    cursor, last = connection.cursor(), []
-    for sql, recorded_rows in statements:
+    """Return the last rows that a statement gave, and the new status for each recorded one.
+
+    A model's macros branch on rows, so those must be as recorded.
+    """
+    cursor, last, statuses = connection.cursor(), [], {}
+    for sql, recorded_rows, recorded_status in statements:
         cursor.execute(swap(sql))
+        statuses[recorded_status] = cursor.statusmessage
         rows = cursor.fetchall() if cursor.description else []
         if node.resource_type == "model" and rows != recorded_rows:
             raise _NotAsRecordedError
         last = rows or last
     connection.rollback()
-    return last
+    return last, statuses
 
 
 def _freshness(source, newest, now):
