@@ -1,8 +1,8 @@
-"""The commands that speak for a producer: `manifest read`, `manifest load` and `complete`."""
+"""The commands that take in what a producer sends: `manifest read`, `manifest load` and `complete`."""
 
 import json
 import sys
-from dataclasses import replace
+from dataclasses import asdict
 from decimal import Decimal
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated, Any
@@ -37,7 +37,10 @@ Sheet = Annotated[str | None, _option("--sheet", "NAME", "The sheet of a workboo
 DateFormat = Annotated[str | None, _option("--date-format", "FORMAT", "The form of dates, such as %d/%m/%Y.")]
 Thousands = Annotated[str | None, _option("--thousands", "MARK", "What groups thousands: a comma or a point.")]
 Pattern = Annotated[str | None, _option("--pattern", "FORM", "File names' form, such as ORDERS_{tenant}_{date}.csv.")]
-NoTrailer = Annotated[bool, typer.Option("--no-trailer", help="A last line named Total is a tenant's.")]
+Trailer = Annotated[
+    str | None, _option("--trailer", "NAME", "The name on the lines that are totals, such as Citywide.")
+]
+NoTrailer = Annotated[bool, typer.Option("--no-trailer", help="Read a line named Total as a tenant's.")]
 UnloadHeader = Annotated[bool, typer.Option("--unload-header", help="Redshift unloaded with HEADER.")]
 
 
@@ -57,6 +60,7 @@ def read(
     date_format: DateFormat = None,
     thousands: Thousands = None,
     pattern: Pattern = None,
+    trailer: Trailer = None,
     no_trailer: NoTrailer = False,
     unload_header: UnloadHeader = False,
     as_json: AsJson = False,
@@ -96,6 +100,7 @@ def load(
     date_format: DateFormat = None,
     thousands: Thousands = None,
     pattern: Pattern = None,
+    trailer: Trailer = None,
     no_trailer: NoTrailer = False,
     unload_header: UnloadHeader = False,
     add: Annotated[bool, typer.Option("--add", help="Add these partitions to the revision that is there.")] = False,
@@ -159,15 +164,14 @@ def complete(
 ) -> None:
     """Record that the producer has finished a partition.
 
-    It can also record every partition that a _SUCCESS marker vouches for.
+    It can also record every partition that has a _SUCCESS marker.
 
     Example: partition-gate complete --batch 2026-09-23 --tenant tenant_zero --date 2026-09-22 --rows 0
     """
     from partition_gate_dagster.ledger.database import Database
-    from partition_gate_dagster.manifests.completions import Completion, record
-    from partition_gate_dagster.manifests.control_tables import note_other_revisions, with_counts, writable_columns
+    from partition_gate_dagster.manifests.complete import complete_partitions
+    from partition_gate_dagster.manifests.completions import Completion
     from partition_gate_dagster.manifests.markers import read_markers
-    from partition_gate_dagster.warehouses.open_tables import warehouse_of
 
     if markers is None and not (tenants and day):
         raise UsageError("Name the partition with --tenant and --date, or a folder with --markers.")
@@ -183,31 +187,16 @@ def complete(
         assert tenants and day
         completions = [Completion(tenant, day, batch, revision, rows, not unfinished) for tenant in tenants]
     chosen = opened.feed(place.feed)
-    if chosen.settings.batch is None:
-        completions = [replace(one, batch_id=one.business_date.isoformat()) for one in completions]
-    with Database(opened.profile) as db, warehouse_of(db).adding_to(chosen, "completions") as writable:
-        present = writable_columns(db, writable, "completions")
-        assert writable.completions
-        table = writable.completions
-        if "batch_id" in present and any(one.batch_id is None for one in completions):
-            raise UsageError("Name the batch with --batch.")
-        if rows_from_manifest:
-            completions = with_counts(db, chosen, completions, _note)
-        elif "declared_row_count" in present and rows is None and not unfinished:
-            remedy = "Give --rows." if markers is None else "A marker has none: give --rows-from-manifest."
-            raise UsageError(f"{table.label} has a declared_row_count, so a completion needs a count. {remedy}")
-        with db.transaction():
-            db.execute("ledger/measuring_settings", timezone=chosen.settings.timezone)
-            recorded = record(db.column, table.relation, present, completions)
-        if "manifest_revision" in present:
-            note_other_revisions(db, chosen, completions, _note)
-    already = len(completions) - recorded
+    with Database(opened.profile) as db:
+        done = complete_partitions(
+            db, chosen, completions, _note, from_markers=markers is not None, manifest_counts=rows_from_manifest
+        )
     if as_json:
-        print_json({"feed": chosen.name, "table": table.label, "recorded": recorded, "already_recorded": already})
+        print_json({"feed": chosen.name, **asdict(done)})
     else:
         say(
-            f"Recorded {counted(recorded, 'completion')} in {table.label}",
-            f"; it had {already:,} more." if already else ".",
+            f"Recorded {counted(done.recorded, 'completion')} in {done.table}",
+            f"; it had {done.already_recorded:,} more." if done.already_recorded else ".",
         )
 
 
@@ -232,6 +221,8 @@ def _read_options(context: typer.Context, totals: tuple[str, ...] = (), also: li
     flags = context.params
     if flags.get("thousands") not in (None, ",", "."):
         raise UsageError("--thousands is a comma or a point. Spaces and apostrophes need no option.")
+    if flags.get("trailer") and flags.get("no_trailer"):
+        raise UsageError("Give --trailer or --no-trailer, not both.")
     named = [f"{name}={flags[name]}" for name in ("batch", "revision") if flags[name] is not None]
     return ReadOptions(
         **{name: flags[name] for name in ReadOptions.__dataclass_fields__ if name in flags}

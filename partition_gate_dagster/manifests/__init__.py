@@ -1,1 +1,1 @@
-"""What producers say: their manifest files, and their completions."""
+"""Reads producers' manifest files, and records their completions."""

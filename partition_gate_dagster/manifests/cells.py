@@ -2,7 +2,8 @@
 
 import sys
 from array import array
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -36,6 +37,8 @@ class ReadOptions:
     date_format: str | None = None
     thousands: str | None = None
     pattern: str | None = None
+    # The name under which the file gives its totals, beside the usual ones.
+    trailer: str | None = None
     no_trailer: bool = False
     unload_header: bool = False
 
@@ -45,7 +48,8 @@ class StatedTotal(NamedTuple):
     place: str
     # The columns of which it may be the sum, or LINES.
     of: tuple[str, ...]
-    lines: slice = slice(None)
+    # The indexes of the lines that it sums. None is all of them.
+    lines: Sequence[int] | None = None
 
 
 @dataclass
@@ -73,6 +77,21 @@ class Cells:
             # Most values repeat, and one copy of each keeps a million lines small.
             column.append(sys.intern(value.strip()) or None if type(value) is str else value)
         self.numbers.append(number)
+
+    def remove(self, indexes: Sequence[int]) -> list[dict[str, Any]]:
+        """Take out these lines, given in order, and return their values."""
+        removed = [{name: column[at] for name, column in self.columns.items()} for at in indexes]
+        gone = set(indexes)
+        self.numbers = array("L", (number for at, number in enumerate(self.numbers) if at not in gone))
+        for column in self.columns.values():
+            column[:] = (value for at, value in enumerate(column) if at not in gone)
+        self.stated = [
+            total._replace(
+                lines=total.lines and [at - bisect_left(indexes, at) for at in total.lines if at not in gone]
+            )
+            for total in self.stated
+        ]
+        return removed
 
     def place(self, index: int) -> str:
         return f"{self.unit} {self.numbers[index]}"

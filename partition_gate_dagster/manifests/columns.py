@@ -20,7 +20,7 @@ OTHER_NAMES = {
     "manifest_created_at": (),
     "delivery_deadline": ("deadline",),
     # No column of the manifest: it says which of a partition's data files a line counts.
-    "file": ("file_name", "file_path", "path", "url"),
+    "file": ("file_name", "file_path", "data_file", "path", "url"),
 }
 *COLUMNS, FILE = OTHER_NAMES
 COUNT = "expected_row_count"

@@ -1,4 +1,4 @@
-"""Records a producer's word that it has finished a partition."""
+"""Writes completions: a producer's records that it has finished a partition."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass

@@ -17,6 +17,7 @@ _YEAR_LAST = re.compile(r"(\d\d?)\W+\d\d?\W+\d{4}")
 _NAMED_ZONE = re.compile(r"(?i)(:\d\d[\d.,]* *([ap]m *)?+|\d *[ap]m +)(?!(z|utc|gmt)$)[a-z]")
 # It also fills in what a text leaves out, which two different defaults bring to light.
 _DEFAULTS = (datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-03"))
+_TIME_DIRECTIVE = re.compile("%[HIXc]")
 _SETTLE = "Give its form, such as --date-format %d/%m/%Y or --date-format %m/%d/%Y"
 
 
@@ -49,14 +50,20 @@ class DateReader:
 
     def day(self, value: Any) -> date:
         moment = self._as_written(value)
-        if moment.time() != time():
-            raise ValueError(f"{shown(value)} has a time of day, so its date depends on a time zone. Send dates")
+        if moment.time() != time() and not _TIME_DIRECTIVE.search(self._format or ""):
+            raise ValueError(
+                f"{shown(value)} has a time of day, so its date may depend on a time zone. To take the date as it is "
+                "written, give its form with the time, such as --date-format %Y-%m-%dT%H:%M:%S"
+            )
         return moment.date()
 
     def moment(self, value: Any) -> datetime:
         """A time with no zone stays so, and is later read in the feed's."""
         moment = self._as_written(value)
-        return moment.astimezone(UTC) if moment.tzinfo else moment
+        try:
+            return moment.astimezone(UTC) if moment.tzinfo else moment
+        except (OverflowError, ValueError):
+            raise ValueError(f"{shown(value)} is outside the years 1 to 9999, or its offset is over a day") from None
 
     def _as_written(self, value: Any) -> datetime:
         if isinstance(value, date):

@@ -1,4 +1,4 @@
-"""CSV, TSV and other delimited text, and `key=value` lines."""
+"""CSV, TSV and other delimited text."""
 
 import csv
 import re
@@ -12,15 +12,9 @@ from partition_gate_dagster.manifests.cells import BadFile, Cells, ReadOptions
 
 SEPARATORS = ",;\t|^~\x01\x1f"
 _LONGEST_RECORD = 100_000
-_SETTING = re.compile(r"""([\w .-]+)[=:] *(["']?)(.*)\2""")
 
 
 def read_delimited(text: IO[str], opening: str, options: ReadOptions) -> Cells:
-    lines = [line.strip("\ufeff\x1a \t") for line in opening.splitlines()]
-    settings = [_SETTING.fullmatch(line) for line in lines if line and line[0] not in "#["]
-    if settings and all(settings) and not (options.header or options.delimiter or text.read(1)):
-        names, _, values = zip(*(setting.groups() for setting in settings if setting), strict=True)
-        return tables.read_table((0, names), [(1, values)], options, Cells("record"))
     separator = _separator(text, opening, options)
     header = tables.header_among(first_rows(text, separator), options)
     return tables.read_table(header, rows(text, separator), options, Cells(separator=separator))
@@ -73,5 +67,6 @@ def rows(text: IO[str], separator: str) -> Iterator[tables.Row]:
         for cells in reader:
             yield number, cells
             number, length = reader.line_num + 1, 0 if cells else length
-    except csv.Error as error:
-        raise BadFile(f"its quotes do not pair up ({error}).", f"line {number}") from None
+    except csv.Error:
+        problem = 'its quotes do not pair up. Close each quoted value, and write a quote within it as "".'
+        raise BadFile(problem, f"line {number}") from None

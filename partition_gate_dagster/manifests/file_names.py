@@ -20,14 +20,18 @@ _FIELDS = {
 
 
 def fill_from_names(cells: Cells, options: ReadOptions, own_name: str) -> None:
-    """Add the columns that the lines lack. Where they name no files, the pattern is for the control file's name."""
+    """Add the columns that the lines lack. If the pattern fits no listed file, it is for the control file's name."""
     pieces = re.split(r"(\{\w*\}|\*)", options.pattern or "")
     if any(field not in _FIELDS or (field != "*" and pieces.count(field) > 1) for field in pieces[1::2]):
         raise BadFile("--pattern takes {tenant}, {date} and {batch}, once each, and * for any other text.")
     pattern = re.compile("(?:.*/)?" + "".join(_FIELDS.get(piece) or re.escape(piece) for piece in pieces))
     in_folder = lru_cache(maxsize=1000)(lambda folder: named_by(folder, options))
     filled: dict[str, list[str | None]] = defaultdict(lambda: [None] * len(cells.numbers))
-    for index, name in enumerate(map(str, cells.columns.get(FILE) or [own_name] * len(cells.numbers))):
+    names = [str(name) for name in cells.columns.get(FILE, ())]
+    fits_own = options.pattern and pattern.fullmatch(own_name)
+    if not names or (fits_own and not any(pattern.fullmatch(name[-1000:]) for name in names)):
+        names = [own_name] * len(cells.numbers)
+    for index, name in enumerate(names):
         found = pattern.fullmatch(name[-1000:]) if options.pattern else None
         if options.pattern and not found:
             raise BadFile(f"{shown(name)} does not fit --pattern {options.pattern}", cells.place(index))

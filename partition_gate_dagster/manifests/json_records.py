@@ -67,7 +67,7 @@ class _Lines:
                 shared = shared | {column: members[keys[at]] for column, at in found.items()}
         first = len(self.cells.numbers)
         self.read(records, shared)
-        lines = slice(first, len(self.cells.numbers))
+        lines = range(first, len(self.cells.numbers))
         for key, value in sums:
             # `count` may be that of the list's elements. The lines' own word for their rows cannot.
             of_lines = self._summed(key) == COUNT and (key == "count" or not (key == self._count_key or "row" in key))

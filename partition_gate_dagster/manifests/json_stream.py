@@ -78,7 +78,7 @@ class JsonStream:
                 self.line += chunk.endswith("\n")
             parser.close()
         except (ijson.JSONError, SystemError, ArithmeticError) as error:
-            problem = str(error).partition("\n")[0].rstrip(".") if chunk else "it is cut short"
+            problem = "look for a missing or extra comma, quote or bracket" if chunk else "it is cut short"
             problem = problem if isinstance(error, ijson.JSONError) else "a number is out of range"
             raise BadFile(f"this is not valid JSON: {problem}.", f"line {self.line}") from None
         yield from events

@@ -1,5 +1,6 @@
 """Fetches a producer's file from a path, a URL or standard input."""
 
+import os
 import ssl
 import sys
 import tempfile
@@ -10,14 +11,24 @@ from typing import IO, Any
 
 import requests
 from upath import UPath
+from upath.registry import available_implementations
 from urllib3.exceptions import ProtocolError
 from xopen import xopen
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.manifests.cells import BadFile
+from partition_gate_dagster.manifests.cells import BadFile, shown
 
 MOST_BYTES = 2**30
 TOO_LARGE = "it is larger than the limit of 1 GiB. Split it by batch."
+_CAUSES = (
+    (FileNotFoundError, "there is no such file or folder"),
+    (IsADirectoryError, "it is a folder. Name the files in it"),
+    (PermissionError, "permission is denied"),
+    (ProtocolError, "it is damaged or cut short"),
+    (requests.exceptions.SSLError, "the server's certificate is not trusted. Name its authority's in SSL_CERT_FILE"),
+    ((requests.ConnectionError, requests.Timeout), "the server does not answer"),
+    (ImportError, "its file system's package is not installed. For s3://, install partition-gate-dagster[s3]"),
+)
 
 
 def label(location: str) -> str:
@@ -41,16 +52,23 @@ def reported(location: str) -> Iterator[None]:
         yield
     except BadFile:
         raise
-    except Exception as error:  # each file system and compression has errors of its own
-        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        if isinstance(error, FileNotFoundError):
-            cause = "there is no such file or folder"
-        elif isinstance(error, EOFError | ProtocolError):
-            cause = "it is damaged or cut short"
-        elif label(location) != location:
-            # Its words may quote any part of the URL.
-            cause = type(error).__name__
-        raise BadFile(f"it cannot be read: {cause.rstrip('.')}.") from None
+    except Exception as error:  # each file system has errors of its own
+        raise BadFile(f"it cannot be read: {_cause(error, location)}.") from None
+
+
+def _cause(error: Exception, location: str) -> str:
+    """Say it in our own words. A library's may mean nothing to the user, and may quote the password in a URL."""
+    for kind, cause in _CAUSES:
+        if isinstance(error, kind):
+            return cause
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno).lower()
+    scheme, is_url, _ = location.partition("://")
+    if not is_url:
+        return "it is not a readable file"
+    if scheme.lower() not in available_implementations(fallback=True):
+        return f"{shown(scheme)} is not a kind of URL that can be read"
+    return f"the request failed ({type(error).__name__}). Check the address and the credentials"
 
 
 def as_path(location: str) -> UPath:
@@ -61,10 +79,15 @@ def as_path(location: str) -> UPath:
 def fetched(location: str) -> Iterator[IO[bytes]]:
     """Give a private copy, unpacked, which can be read twice and cannot change meanwhile."""
     with tempfile.TemporaryFile() as packed, tempfile.TemporaryFile() as unpacked:
-        with reported(location):
-            with _opened(location) as source:
-                _copy(source, packed)
+        with reported(location), _opened(location) as source:
+            _copy(source, packed)
+        try:
             _copy(xopen(packed, "rb", threads=0), unpacked)
+        except BadFile:
+            raise
+        except Exception as error:  # each compression has errors of its own
+            cause = _cause(error, "") if getattr(error, "errno", None) else "it is damaged or cut short"
+            raise BadFile(f"it cannot be unpacked: {cause}.") from None
         yield unpacked
 
 

@@ -16,6 +16,10 @@ from partition_gate_dagster.manifests.values import NumberReader, read_boolean, 
 _TIMES = ("manifest_created_at", "delivery_deadline")
 _NEVER_EMPTY = ("batch_id", "manifest_revision", "tenant_id", "business_date", COUNT)
 KEY = _NEVER_EMPTY[:4]
+_IF_EMPTY = {
+    COUNT: " Write 0 if the partition has no rows.",
+    "business_date": " If this line is a total, give its name with --trailer.",
+}
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,10 @@ class Manifest:
                 first = next(at for at, other in enumerate(self.lines(*KEY, FILE)) if other == key)
                 what = f"tenant {shown(key[2])} on {key[3]} is declared again"
                 what = f"{shown(key[4])} is listed twice" if key[4] else what
-                raise BadFile(f"{what}, after {place(first)}.", place(index))
+                remedy = (
+                    "" if key[4] else " If each line counts one data file, name its column with --column file=NAME."
+                )
+                raise BadFile(f"{what}, after {place(first)}.{remedy}", place(index))
             seen.add(key)
 
 
@@ -92,12 +99,12 @@ def _reader(name: str, cells: Cells, options: ReadOptions) -> Callable[[Any], An
 
 def _read(name: str, read: Callable[[Any], Any], cell: Any, place: str | None = None) -> Any:
     if cell is None and name in _NEVER_EMPTY:
-        raise BadFile(f"{name} is empty." + " Write 0 if the partition has no rows." * (name == COUNT), place)
+        raise BadFile(f"{name} is empty.{_IF_EMPTY.get(name, '')}", place)
     if isinstance(cell, ValueError):
         raise BadFile(f"{name} {cell}.", place)
     try:
         return None if cell is None else read(cell)
-    except (ValueError, OverflowError) as error:
+    except ValueError as error:
         raise BadFile(f"{name} {error}.", place) from None
 
 

@@ -18,7 +18,7 @@ _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
 def read_markers(location: str, options: ReadOptions, note: Callable[[str], None]) -> list[Completion]:
-    """A marker vouches for each partition in or below its folder that has no newer data file."""
+    """Return a completion for each partition that has a marker in or above its folder, and no newer data file."""
     with locations.naming(location):
         with locations.reported(location):
             root, files = _files(location)
@@ -42,7 +42,9 @@ def _files(location: str) -> tuple[str, dict[str, datetime]]:
     if not root.is_dir():
         raise FileNotFoundError
     root.fs.invalidate_cache()
-    return root.path.rstrip("/"), {name: root.fs.modified(name) for name in root.fs.find(root.path)}
+    # An object store has no folders, so consoles and Hadoop stand an empty object in for one.
+    names = [name for name in root.fs.find(root.path) if not name.endswith(("/", "_$folder$"))]
+    return root.path.rstrip("/"), {name: root.fs.modified(name) for name in names}
 
 
 def _partitions(root: str, files: dict[str, datetime], options: ReadOptions) -> dict[str, datetime]:

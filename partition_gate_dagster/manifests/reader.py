@@ -5,13 +5,15 @@ from collections.abc import Callable, Sequence
 from typing import IO
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.manifests import decoding, locations, stated_totals
+from partition_gate_dagster.manifests import decoding, locations
 from partition_gate_dagster.manifests.cells import BadFile, Cells, ReadOptions, shown
 from partition_gate_dagster.manifests.columns import COUNT, FILE, PARTITION
 from partition_gate_dagster.manifests.delimited import read_delimited
 from partition_gate_dagster.manifests.file_names import fill_from_names
 from partition_gate_dagster.manifests.json_records import read_json
+from partition_gate_dagster.manifests.key_values import pairs_in, read_key_values
 from partition_gate_dagster.manifests.manifest import Manifest, understand
+from partition_gate_dagster.manifests.named_totals import note_suspected_total, take_named_totals
 from partition_gate_dagster.manifests.workbook import read_workbook
 
 Note = Callable[[str], None]
@@ -43,16 +45,19 @@ def read_manifest(location: str, options: ReadOptions, note: Note) -> Manifest:
     with locations.naming(location):
         with locations.fetched(location) as file:
             cells = _cells(file, options, note)
+        take_named_totals(cells, options, note)
         if not cells.numbers:
             raise BadFile("it declares no partition.")
-        _take_dated_total(cells, options, note)
         if options.pattern or (FILE in cells.columns and not cells.columns.keys() >= {*PARTITION}):
             fill_from_names(cells, options, locations.label(location))
         if cells.from_redshift or options.unload_header:
             _check_unload_header(cells, options, note)
         if unread := ", ".join(map(shown, sorted(cells.unread)[:20])):
             note(f"Not read: {unread}. To load a control total, name it in the feed's `totals`.")
-        return understand(cells, options)
+        manifest = understand(cells, options)
+    if not (options.trailer or options.no_trailer):
+        note_suspected_total(manifest, note)
+    return manifest
 
 
 def _cells(file: IO[bytes], options: ReadOptions, note: Note) -> Cells:
@@ -66,20 +71,11 @@ def _cells(file: IO[bytes], options: ReadOptions, note: Note) -> Cells:
         opening = text.read(100_000)
         if not opening.strip("\ufeff").strip():
             raise BadFile("it is empty.")
-        return read_json(text, options) if _JSON.match(opening) else read_delimited(text, opening, options)
-
-
-def _take_dated_total(cells: Cells, options: ReadOptions, note: Note) -> None:
-    """Only its place tells `TOTAL,2026-09-22,9` from a tenant of that name."""
-    tenants = [] if options.no_trailer else cells.columns.get("tenant_id", [])
-    labels = {name for name in tenants if type(name) is str and stated_totals.LABEL.fullmatch(name)}
-    if len(tenants) > 1 and str(tenants[-1]) in labels:
-        note(f"{shown(tenants[-1])} on {cells.place(-1)} is read as a total. If it is a tenant, give --no-trailer.")
-        values = {name: column.pop() for name, column in cells.columns.items()}
-        cells.stated += stated_totals.in_line(values, cells.place(-1))
-        cells.numbers.pop()
-    elif labels:
-        note(f"{shown(min(labels))} is read as a tenant, since a total comes last.")
+        if _JSON.match(opening):
+            return read_json(text, options)
+        if not (options.header or options.delimiter or text.read(1)) and (blocks := pairs_in(opening)):
+            return read_key_values(blocks, options)
+        return read_delimited(text, opening, options)
 
 
 def _check_unload_header(cells: Cells, options: ReadOptions, note: Note) -> None:

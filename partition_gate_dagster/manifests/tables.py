@@ -7,7 +7,15 @@ from typing import Any
 from partition_gate_dagster.manifests import columns
 from partition_gate_dagster.manifests.cells import BadFile, Cells, ReadOptions, shown
 from partition_gate_dagster.manifests.columns import COUNT, PARTITION
-from partition_gate_dagster.manifests.stated_totals import LABEL, in_remark, in_trailer
+from partition_gate_dagster.manifests.stated_totals import (
+    GRAND_LABEL,
+    LABEL,
+    ROWS_RETURNED,
+    in_line,
+    in_remark,
+    in_trailer,
+    label_of,
+)
 
 # A row's number in the file, and its cells. An empty cell is "".
 Row = tuple[int, Sequence[Any]]
@@ -15,8 +23,8 @@ Row = tuple[int, Sequence[Any]]
 HEADER_WITHIN = 100
 _HEADER, _DETAIL, _TRAILER = ("H", "HDR", "HEADER"), ("D", "DTL", "DETAIL"), ("T", "TRL", "TRAILER")
 _GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}(\.\d+)?")
-# A comment of one cell, the ruler that psql draws, or its last line.
-_REMARK = re.compile(r"#[^\0]*|[-+=:| \0]{3,}|\(\d+ rows?\)")
+# A comment of one cell, or the ruler or the timing that a SQL client prints.
+_REMARK = re.compile(r"#[^\0]*|[-+=:| \0]{3,}|(Completion time|Time|Elapsed): \d[^\0]*")
 
 
 def fit(cells: Sequence[Any], options: ReadOptions) -> tuple[bool, int, int]:
@@ -47,19 +55,23 @@ def read_table(header: Row, rows: Iterable[Row], options: ReadOptions, cells: Ce
     split_values = _SplitValues(names, width, positions, cells.separator)
     heading: Sequence[Any] = ()
     trailer: str | None = None
+    subtotals = _Subtotals(cells)
     for number, row in rows:
         filled = [cell for cell in row if cell != "" and not (type(cell) is str and cell.isspace())]
         if not filled or row == names:
             continue
         place, first = f"{cells.unit} {number}", str(filled[0]).strip()
-        remark = first[0] in "#-+=:|(" and _REMARK.fullmatch("\0".join(map(str, filled)).strip()) and len(positions) > 1
-        if number <= header_number or remark:
+        if number <= header_number or (len(positions) > 1 and _is_remark(first, filled)):
             heading = row if number == header_number else heading
             cells.stated += in_remark(" ".join(map(str, filled)).strip(), place)
             continue
         if trailer:
-            raise BadFile(f"it comes after the total on {trailer}. Remove subtotals.", place)
+            raise BadFile(f"it comes after the total on {trailer}, which must be the last line.", place)
         values = {column: row[at] if at < len(row) else "" for column, at in positions.items()}
+        if not heading and (label := label_of(first, values, options)):
+            subtotals.add(label, values, place)
+            trailer = place if GRAND_LABEL.fullmatch(label) else None
+            continue
         if first in _TRAILER or LABEL.fullmatch(first):
             cells.stated += (stated := in_trailer(filled, values, heading, place))
             trailer = place if stated or len(filled) == 1 else None
@@ -69,7 +81,39 @@ def read_table(header: Row, rows: Iterable[Row], options: ReadOptions, cells: Ce
             cells.add(number, values)
     if heading and not trailer:
         raise BadFile("it has a header record and no trailer record, so it may be cut short.")
+    if not trailer:
+        subtotals.refuse_open_end()
     return cells
+
+
+def _is_remark(first: str, filled: Sequence[Any]) -> bool:
+    if len(filled) > 1 and first[0] not in "-+=:|":
+        return False
+    text = "\0".join(map(str, filled)).strip()
+    return bool(_REMARK.fullmatch(text) or ROWS_RETURNED.fullmatch(text))
+
+
+class _Subtotals:
+    """Works out which lines each total sums: those since the total before it, or else all of them."""
+
+    def __init__(self, cells: Cells) -> None:
+        self._cells = cells
+        # Of the total before: the number of lines above it, its label and its place.
+        self._end, self._label, self._place = 0, "", ""
+
+    def add(self, label: str, values: dict[str, Any], place: str) -> None:
+        since = range(self._end, len(self._cells.numbers))
+        # `Total` after `Subtotal` or `north Total` sums more than they did.
+        outranks = LABEL.fullmatch(label) and columns.plain(label) != columns.plain(self._label)
+        self._cells.stated += in_line(values, place, range(since.stop) if outranks or not since else since)
+        self._end, self._label, self._place = since.stop, label, place
+
+    def refuse_open_end(self) -> None:
+        if self._place and self._end < len(self._cells.numbers):
+            raise BadFile(
+                f"it comes after the total on {self._place}, and no total follows it, so the file may be cut short.",
+                self._cells.place(self._end),
+            )
 
 
 class _SplitValues:

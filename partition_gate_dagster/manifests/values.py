@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
 
-from babel.numbers import parse_decimal
+from babel.numbers import is_currency, parse_decimal
 
 from partition_gate_dagster.manifests.cells import shown
 
@@ -21,6 +21,10 @@ _EXPONENT = re.compile(r"-?\d(?:[.,](\d+))?[eE]\+?(\d{1,2})")
 _UNGROUPED = re.compile(r"-?\d+\.(\d\d?|\d{4,})")
 _GROUPING_SPACE = re.compile(r"(?<=\d)[\s'\u2019_](?=(\d\d\s)*\d{3}(?!\d))")
 _NEGATIVE = re.compile(r"^(?:\((.+)\)|(.+)-|\u2212(.+))$")
+# What may be a currency: a sign such as $ or R$, a code such as USD, or a short word such as kr.
+_CURRENCY = re.compile(
+    r"\s*(?:[A-Z]{0,3}[$\xa2-\xa5\u0e3f\u20a0-\u20c0]|(?<![A-Za-z])([A-Z]{3}|kr\.?|zł|Kč|Ft|Rs\.?))\s*"
+)
 # What groups the thousands, and where. India groups by lakhs and crores.
 _LOCALES = ((",", "en_US"), (",", "en_IN"), (".", "de_DE"))
 
@@ -49,11 +53,22 @@ def read_boolean(value: Any) -> bool:
     return _BOOLEANS[word]
 
 
+def without_currency(text: str) -> str:
+    """Drop the currency before or after an amount. A spreadsheet's accounting format shows 0 as `$ -`."""
+    found = _CURRENCY.search(text[:100])
+    if not found or ((code := found[1] or "").isupper() and not is_currency(code)):
+        return text
+    before, after = text[: found.start()], text[found.end() :]
+    if re.search(r"\d", before) and re.search(r"\d", after):
+        return text
+    return "0" if before + after == "-" else before + after
+
+
 class NumberReader:
     """Reads 1,234 and 1.234 as the option says, or as another number of the same column shows."""
 
     def __init__(self, column: Iterable[Any], thousands: str | None, semicolons: bool) -> None:
-        marked = {text for text in column if isinstance(text, str) and not text.isdecimal()}
+        marked = {without_currency(text) for text in column if isinstance(text, str) and not text.isdecimal()}
         shown_by = {next(iter(readings)) for text in marked if len(readings := _readings(text)) == 1}
         self._thousands = thousands or (shown_by.pop() if len(shown_by) == 1 else None)
         self._semicolons = semicolons
@@ -69,7 +84,7 @@ class NumberReader:
         return int(number)
 
     def total(self, value: Any) -> Decimal:
-        number = self._number(value, None)
+        number = self._number(without_currency(value) if type(value) is str else value, None)
         if number is None or abs(number.adjusted()) > 100:
             raise ValueError(f"{shown(value)} is not a number such as -1234.50")
         return number

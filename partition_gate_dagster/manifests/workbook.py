@@ -21,6 +21,9 @@ _MOST_INFLATION = 100
 # openpyxl builds an object for each element of these parts. Excel allows 65,490 styles.
 _HELD_WHOLE = re.compile(r"styles|workbook\.xml|Content_Types|\.rels$|docProps/.*xml")
 _MOST_ELEMENTS = 150_000
+_BOOK_PART = re.compile(r"workbook\d*\.xml$")
+_STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
+_SAVE = "Save it as an ordinary Excel workbook (xlsx), or as CSV."
 
 
 def read_workbook(file: IO[bytes], options: ReadOptions) -> Cells:
@@ -29,8 +32,9 @@ def read_workbook(file: IO[bytes], options: ReadOptions) -> Cells:
     try:
         archive = zipfile.ZipFile(file)
         _refuse_bloat(archive)
+        settings = b"".join(archive.read(name) for name in archive.namelist() if _BOOK_PART.search(name))
+        _refuse_other_formats(archive, settings)
         # A program that cannot calculate saves each formula with 0, and asks Excel to calculate them on opening.
-        settings = b"".join(archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
         zeros_stand_in = bool(re.search(rb'fullCalcOnLoad="(1|true)"', settings))
         with warnings.catch_warnings(action="ignore"):
             load = partial(openpyxl.load_workbook, file, read_only=True, keep_links=False)
@@ -39,8 +43,18 @@ def read_workbook(file: IO[bytes], options: ReadOptions) -> Cells:
             return tables.read_table(header, rows(title), options, Cells(f"sheet {title}, row"))
     except BadFile:
         raise
-    except Exception as error:  # openpyxl lets through the errors of the zip, XML and number parsers
-        raise BadFile(f"it is a zip file, but not an xlsx workbook that can be read ({error}).") from None
+    except Exception:  # openpyxl lets through the errors of the zip, XML and number parsers
+        raise BadFile(f"it is damaged or cut short, and not an xlsx workbook that can be read. {_SAVE}") from None
+
+
+def _refuse_other_formats(archive: zipfile.ZipFile, settings: bytes) -> None:
+    names = archive.namelist()
+    if _STRICT in settings:
+        raise BadFile(f"it is a Strict Open XML workbook. {_SAVE}")
+    if "content.xml" in names or "xl/workbook.bin" in names:
+        raise BadFile(f"it is an OpenDocument (ods) or a binary (xlsb) workbook. {_SAVE}")
+    if not settings:
+        raise BadFile("it is a zip archive, and not an xlsx workbook. Unpack it, and name the control file in it.")
 
 
 def _refuse_bloat(archive: zipfile.ZipFile) -> None:
@@ -57,6 +71,8 @@ def _sheet_with_manifest(book: Any, options: ReadOptions, rows: Callable[[str], 
     if options.sheet is not None and options.sheet not in book.sheetnames:
         raise BadFile(f"it has no sheet `{options.sheet}`. {suggest(options.sheet, book.sheetnames)}")
     titles = [options.sheet] if options.sheet else [one.title for one in book if one.sheet_state == "visible"]
+    if not titles:
+        raise BadFile("it has no visible sheet of cells. Name a hidden one with --sheet.")
     headers = {title: tables.header_among(list(islice(rows(title), tables.HEADER_WITHIN)), options) for title in titles}
     fitting = [title for title, (_, names) in headers.items() if tables.fit(names, options)[0]]
     if fitting[1:]:

@@ -166,7 +166,6 @@ def bucket(monkeypatch):
     store = s3fs.S3FileSystem(endpoint_url=settings["ENDPOINT_URL"])
     store.mkdir("exports", region_name="eu-west-1")
     yield store
-    store.rm("exports", recursive=True)
     server.stop()
     s3fs.S3FileSystem.clear_instance_cache()
 
@@ -174,6 +173,8 @@ def bucket(monkeypatch):
 def test_a_manifest_and_its_markers_are_read_from_s3(lab, bucket):
     bucket.pipe("exports/control.csv", FILE.encode())
     bucket.pipe(f"exports/batch=b1/tenant=007/date={DAY}/_SUCCESS", b"")
+    for folder in ("batch=b1/", f"batch=b1/tenant=007/date={DAY}/", "batch=b1/tenant=007_$folder$"):
+        bucket.call_s3("put_object", Bucket="exports", Key=folder, Body=b"")
     assert "no such file" in lab.cli("manifest", "load", "s3://exports/missing.csv").stderr
     assert lab.cli("manifest", "load", "s3://exports/control.csv").exit_code == 0
     assert lab.cli("complete", "--markers", "s3://exports/", "--rows-from-manifest").exit_code == 0

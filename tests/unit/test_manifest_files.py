@@ -24,6 +24,7 @@ from partition_gate_dagster.manifests import cells, locations
 from partition_gate_dagster.manifests.cells import ReadOptions
 from partition_gate_dagster.manifests.reader import read_manifest, read_manifests
 from partition_gate_dagster.manifests.values import NumberReader
+from tests.support.programs import free_port
 
 NAMES = ("tenant_id", "business_date", "expected_row_count")
 HEADER = ",".join(NAMES) + "\n"
@@ -115,6 +116,20 @@ SAME = {
     "total in the title": f"Record count: 1,234\n{CSV}",
     "typed records with names": "H|tenant|date|rows\nD|007|20260922|1234\nD|Müller|20260902|0\nT|2|1234\n",
     "psql": " tenant | date | count\n----+----+---\n 007 | 2026-09-22 | 1234\n Müller | 2026-09-02 | 0\n(2 rows)\n\n",
+    "sqlcmd": CSV.replace(HEADER, HEADER + "----,----,--\n")
+    + "\n(2 rows affected)\n\nCompletion time: 2026-09-23T06:00",
+    **{
+        ending: f"{CSV}\n{ending}\n"
+        for ending in ("(2 row(s) affected)", "2 rows selected.", "2 rows in set (0.01 sec)")
+    },
+    "a total for each date": CSV.replace("Müller", "Total,2026-09-22,1234\nMüller") + "Total,2026-09-02,0\nTotal,,1234",
+    "each date's total at the end": CSV + "Sum,2026-09-02,0\nSum,2026-09-22,1234\nGrand Total,2026-09-22,1234",
+    "undated subtotals": CSV.replace("Müller", "Subtotal,,1234\nMüller") + "Subtotal,,0\nTotal,,1234",
+    "a spreadsheet's subtotals": CSV.replace("Müller", "007 Total,,1234\nMüller")
+    + "Müller Total,,0\nGrand Total,,1234",
+    "a total for each tenant": CSV.replace("Müller", "007,Total,1234\nMüller") + "Müller,Total,0",
+    "a block for each partition": "Total rows: 1234\n\n[a]\nTenant: 007\nDate: 2026-09-22\nRows: 1234\n"
+    "[b]\nRows: 0\nTenant: Müller\nDate: 2026-09-02\n",
     "markdown": "|tenant|date|rows|\n|---|:-:|--:|\n|007|2026-09-22|1234|\n|Müller|2026-09-02|0|\n",
     "a line a file": "tenant,date,file_name,rows\n007,20260922,1,1000\nMüller,20260902,1,0\n007,20260922,2,234\n",
     "partitions in paths": "FILE_NAME,FILE_SIZE,ROW_COUNT\ntenant=007/dt=2026-09-22/a,9,1200\n"
@@ -146,6 +161,7 @@ def test_an_ordinary_variation_gives_the_same_manifest(read, variation):
 
 
 LINE = HEADER + "a,2026-09-22,"
+ONE = "Tenant: a\nDate: 2026-09-22\n"
 SHEET = "xl/worksheets/sheet1.xml"
 PARTITION = "tenant=a/date=2026-09-22"
 REFUSED = {
@@ -153,7 +169,7 @@ REFUSED = {
     "line 2: .* mixes day-first and month-first": HEADER + "a,13/02/2026,1\nb,02/13/2026,1",
     "line 2: business_date `22/09/26` is not a date": HEADER + "a,22/09/26,1",
     "line 2: business_date `2026-02-30` is not a date": HEADER + "a,2026-02-30,1",
-    "line 2: .* has a time of day": HEADER + "a,2026-09-21T22:00:00Z,1",
+    "line 2: .* has a time of day.*--date-format %Y-%m-%dT%H": HEADER + "a,2026-09-21T22:00:00Z,1",
     "line 2: expected_row_count `1.234` may be 1234 or 1.234.*--thousands": LINE + "1.234",
     "line 2: expected_row_count `1,000` may be 1000 or 1\\.": LINE.replace(",", ";") + "1,000",
     "line 3: expected_row_count is empty": LINE + "1\nb,2026-09-22,",
@@ -192,6 +208,28 @@ REFUSED = {
     "the total is 3, but there are 2 lines": CSV + "(3 rows)",
     "line 3: the total is 4, but": "H|ORDERS|20260922\nD|a|20260922|5\nT|1|4",
     "line 3: the total is 1, but": "H|ORDERS|20260922\nD|a|20260922|5\nT|1|1",
+    "the total is 3, but there are 2 lines\\.": CSV + "(3 rows affected)",
+    "line 3: the total is 2, but the lines add up to 1\\.": LINE
+    + "1\nTotal,2026-09-22,2\nb,2026-09-23,2\nTotal,2026-09-23,2",
+    "line 4: other dates have a total and this one has none": LINE + "1\nTotal,2026-09-22,1\nb,2026-09-23,2",
+    "line 5: the total is 3, but the lines add up to 2": LINE + "1\nSubtotal,,1\nb,2026-09-23,2\nSubtotal,,3",
+    "line 3: business_date is empty.*--trailer": LINE + "1\nAll stores,,1",
+    "line 4, Total-Records: the total is 9, but the lines add up to 5": f"{ONE}Record-Count: 5\nTotal-Records: 9",
+    "line 3, Files: the total is 2, but there is 1 line": f"{ONE}Files: 2\n\nFile: x\nRows: 5",
+    "line 3: the total is 9, but the lines add up to 5": f"{ONE}Rows: 9\n\nFile: x\nRows: 5",
+    "line 5: expected_row_count is given again": f"{ONE}Rows: 9\nFile: x\nRows: 5",
+    "is declared again.*--column file=NAME": f"{ONE}\nPart: 1\nRows: 5\n\nPart: 2\nRows: 4",
+    "it is a Strict Open XML workbook. Save it as an ordinary": edited(
+        workbook(data=[NAMES]),
+        "xl/workbook.xml",
+        "schemas.openxmlformats.org/spreadsheetml/2006",
+        "purl.oclc.org/ooxml/spreadsheetml",
+    ),
+    "it has no visible sheet": edited(workbook(data=[NAMES]), "xl/workbook.xml", '"visible" r:', '"hidden" r:'),
+    "workbook that can be read. Save it as": edited(workbook(data=[NAMES]), SHEET, "</row>", "</wor>"),
+    "not valid JSON: look for a missing or extra comma, quote or bracket.$": '[{"tenant": "a" "rows": 1}]',
+    "it cannot be unpacked: it is damaged or cut short.$": gzip.compress(b"a")[:10] + b"not deflated",
+    "`0001-01-01T00:00.09:00` is": "deadline," + HEADER + "0001-01-01T00:00+09:00,a,2026-09-22,1",
     "no trailer record": "H|ORDERS|20260922\nD|a|20260922|5\n",
     "record_count: the total is 12, but": json.dumps({"partitions": RECORDS, "record_count": 12}),
     "expected_row_count: the total is 2, but": json.dumps({"partitions": RECORDS, "expected_row_count": 2}),
@@ -258,8 +296,12 @@ def test_a_doubtful_file_is_refused_with_its_cause(read, complaint):
         ("H|ORDERS|20260923\nD|007|20260922|1234\nD|Müller|20260902|0\nT|20260923|1234|2", {
             "header": "type,tenant,date,rows",
         }),
+        (CSV.replace("-22", "-22T17:00:00").replace("-02", "-02T17:00:00"), {"date_format": "%Y-%m-%dT%H:%M:%S"}),
+        (CSV.replace(HEADER, HEADER + "All stores,2026-09-22,1234\n"), {"trailer": "all stores"}),
+        (CSV + "All stores,,1234", {"trailer": "All stores"}),
     ],
-    ids=["names and forms", "no header", "separator and encoding", "sheet", "pattern", "typed records"],
+    ids=["names and forms", "no header", "separator and encoding", "sheet", "pattern", "typed records",
+         "time of day", "named total", "undated named total"],
 )  # fmt: skip
 def test_an_option_settles_what_the_file_leaves_open(read, content, options):
     assert read(content, **options) == LINES
@@ -280,20 +322,36 @@ def test_a_tenant_may_look_like_a_total_or_a_comment(read):
     assert "--no-trailer" in read.notes[-1]
 
 
+def test_a_line_that_is_the_sum_of_the_others_is_mentioned_and_can_be_named_as_the_total(read):
+    day = "a,{0},1\nb,{0},2\nAll stores,{0},3\n"
+    for days in (["2026-09-22"], ["2026-09-21", "2026-09-22"]):
+        content = HEADER + "".join(map(day.format, days))
+        assert len(read(content)) == 3 * len(days)
+        assert "sum of the others. If it is a total, give --trailer 'All stores'" in read.notes.pop()
+        assert [line[0] for line in read(content, trailer="All stores")] == ["a", "b"] * len(days)
+    with pytest.raises(UsageError, match="line 7: the total is 4"):
+        read(content[:-2] + "4", trailer="All stores")
+    read(LINE + "2\nb,2026-09-22,2\nc,2026-09-22,0")
+    assert read.notes == []
+
+
 @pytest.mark.parametrize(
     "content",
     [
         "# done\ntenant=north\nbusiness_date = 2026-09-22\nRECORD_COUNT='5'\n",
         "Tenant: north\r\nDate: 22.09.2026\r\nRows: 5",
         "H|ORDERS|20260922\nD|north|20260922|5\nT|1|5\n",
+        "tenant=north\ndate=2026-09-22\nfile=a\nrows=2\nfile=b\nrows=3\ntotal_rows=5\n",
+        "tenant=north\ndate=2026-09-22\nfile=a\nfile=b\nrows=5\n",
     ],
 )
 def test_a_file_of_one_partition_is_read(read, content):
     assert read(content) == [("north", date(2026, 9, 22), 5)]
 
 
-def test_a_control_files_own_name_may_give_its_partition(tmp_path):
-    (path := tmp_path / "ORDERS_NEW_YORK_20260922.done").write_text("rows=5")
+@pytest.mark.parametrize("content", ["rows=5", "Files: 2\n\nData-File: a.gz\nRows: 2\n\nData-File: b.gz\nRows: 3"])
+def test_a_control_files_own_name_may_give_its_partition(tmp_path, content):
+    (path := tmp_path / "ORDERS_NEW_YORK_20260922.done").write_text(content)
     manifest = read_manifest(str(path), ReadOptions(pattern="ORDERS_{tenant}_{date}.done"), print)
     assert list(manifest.lines(*NAMES)) == [("NEW_YORK", date(2026, 9, 22), 5)]
 
@@ -308,6 +366,10 @@ AMOUNTS = "tenant;date;file;rows;Amount Total\na;2026-09-22;1;1;{}\na;2026-09-22
         (("1.234,50", "-0,125"), "1234.375"),
         (("(1.50)", "2.25-"), "-3.75"),
         (("1,234", "1,000.5"), "2234.5"),
+        (("$1,234", "-$1,000.50"), "233.5"),
+        (("1.234,50\xa0€", "(€ 0,50)"), "1234"),
+        (("CHF 1'234.50", "$ -"), "1234.5"),
+        (("R$ 2,50", "12,25 zł"), "14.75"),
         (("1" * 30 + ".01", "0.01"), "1" * 30 + ".02"),
     ],
 )
@@ -324,6 +386,8 @@ def test_a_control_total_is_read_and_summed_exactly(read, written, exactly):
     [
         (AMOUNTS.format("1,234", "5"), "may be 1234 or 1.234.*--thousands"),
         (AMOUNTS.format("1", ""), "line 3: the count is 1, and amount_total is empty"),
+        (AMOUNTS.format("1", "12 MIO"), "`12 MIO` is not a number"),
+        (AMOUNTS.format("1", "12$50"), "`12.50` is not a number"),
         (AMOUNTS.format("1", "NaN"), "`NaN` is not a number"),
         (AMOUNTS.format("1", "2") + "Total;;;2;3.01", "the total is 3.01, but the lines add up to 3 in `amount_total`"),
         (json.dumps({"amount_total": 2.5, "lines": [{**RECORDS[0], "amount_total": 2}]}), "the total is 2.5, but"),
@@ -422,6 +486,16 @@ def test_a_file_past_a_limit_is_refused(read, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(UsageError, match="the limit of"):
         read(CSV)
+
+
+def test_a_place_that_cannot_be_read_is_explained_in_plain_words(tmp_path):
+    for place, cause in {
+        tmp_path: "it is a folder",
+        "nothing://bucket/m": "`nothing` is not a kind of URL",
+        f"http://127.0.0.1:{free_port()}/m": "the server does not answer",
+    }.items():
+        with pytest.raises(UsageError, match=f"it cannot be read: {cause}"):
+            read_manifest(str(place), ReadOptions(), print)
 
 
 def test_a_url_is_read_whole_or_not_at_all_and_its_credentials_are_not_shown():

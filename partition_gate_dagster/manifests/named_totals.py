@@ -1,0 +1,81 @@
+"""Totals that look like a tenant's line, as `Total,2026-09-22,9` does. Their place or their sum tells them apart."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+from partition_gate_dagster.manifests.cells import BadFile, Cells, ReadOptions, shown
+from partition_gate_dagster.manifests.columns import COUNT
+from partition_gate_dagster.manifests.manifest import Manifest
+from partition_gate_dagster.manifests.stated_totals import GRAND_LABEL, in_line, is_label
+
+# A subtotal sums the lines that share these.
+_GROUP = ("batch_id", "manifest_revision", "business_date")
+
+
+def take_named_totals(cells: Cells, options: ReadOptions, note: Callable[[str], None]) -> None:
+    """Move such lines from the cells to the totals that are checked."""
+    tenants = cells.columns.get("tenant_id", [])
+    labels = {name for name in {name for name in tenants if type(name) is str} if is_label(name, options)}
+    if options.no_trailer or not labels:
+        return
+    indexes = [at for at, name in enumerate(tenants) if type(name) is str and name in labels]
+    groups, places = _groups(cells), [cells.place(at) for at in indexes]
+    if not options.trailer:
+        name = shown(tenants[indexes[0]])
+        if len(indexes) == len(tenants) or not _each_ends_its_group(indexes, groups):
+            note(f"{name} is read as a tenant, since a total comes last. If it is a total, name it with --trailer.")
+            return
+        note(f"{name} on {places[0]} is read as a total. If it is a tenant, give --no-trailer.")
+    # A single total at either end is that of the whole file, whatever its date.
+    alone = indexes in ([0], [len(tenants) - 1])
+    totals = zip([groups[at] for at in indexes], places, cells.remove(indexes), strict=True)
+    # The lines of each group that no total has summed yet.
+    unchecked = defaultdict(list)
+    for at, group in enumerate(_groups(cells)):
+        unchecked[group].append(at)
+    for group, place, values in totals:
+        if alone or group not in unchecked or GRAND_LABEL.fullmatch(values["tenant_id"]):
+            cells.stated += in_line(values, place)
+        else:
+            cells.stated += in_line(values, place, unchecked.pop(group))
+    if unchecked and not any(total.lines is None for total in cells.stated):
+        first = min(lines[0] for lines in unchecked.values())
+        raise BadFile(
+            "other dates have a total and this one has none, so the file may be cut short.", cells.place(first)
+        )
+
+
+def note_suspected_total(manifest: Manifest, note: Callable[[str], None]) -> None:
+    """Mention a first or last line whose count is the sum of the others, in the file or on each date."""
+    tenants, counts = manifest.columns["tenant_id"], manifest.columns[COUNT]
+    for end, which in ((-1, "last"), (0, "first")):
+        runs = groupby(zip(manifest.lines(*_GROUP), tenants, counts, strict=True), key=lambda line: line[0])
+        each_date = (list(lines) for _, lines in runs)
+        if _is_sum(counts[end], counts) or all(
+            lines[end][1] == tenants[end] and _is_sum(lines[end][2], [count for *_, count in lines])
+            for lines in each_date
+        ):
+            note(
+                f"The {which} line, {shown(tenants[end])}, is read as a tenant, but its count is the sum of the "
+                f"others. If it is a total, give --trailer {shlex.quote(tenants[end])}"
+            )
+            return
+
+
+def _is_sum(count: int, counts: list[int]) -> bool:
+    """Two lines that are equal prove nothing."""
+    return 2 * count == sum(counts) and len(counts) - counts.count(0) > 2
+
+
+def _groups(cells: Cells) -> list[tuple[Any, ...]]:
+    columns = [cells.columns[name] for name in _GROUP if name in cells.columns]
+    return [tuple(str(column[at]) for column in columns) for at in range(len(cells.numbers))]
+
+
+def _each_ends_its_group(indexes: list[int], groups: list[tuple[Any, ...]]) -> bool:
+    labelled = set(indexes)
+    last_lines = {group: at for at, group in enumerate(groups) if at not in labelled}
+    return all(at > last_lines.get(groups[at], -1) for at in indexes)
