@@ -7,6 +7,7 @@ from typing import Any
 
 from partition_gate_dagster.evidence import layout
 from partition_gate_dagster.project.dbt import Invocation, select_only
+from partition_gate_dagster.project.dbt_nodes import disable_hooks
 from partition_gate_dagster.project.project import Project
 
 
@@ -16,11 +17,6 @@ class DbtSteps:
         self.graph = project.take_graph()
         # The id of the invocation that wrote each artifact.
         self.invocations: dict[str, str] = {}
-
-    @property
-    def hooks(self) -> list[Any]:
-        """The project's on-run-start and on-run-end hooks that are still to fire."""
-        return [node for node in self.graph.nodes.values() if node.resource_type == "operation" and node.tags]
 
     def invoke(self, command: list[str], nodes: Sequence[Any], artifact: str | None = None) -> Invocation:
         """Run a command on just these nodes. The project's hooks fire with the first, and not once a command."""
@@ -37,8 +33,7 @@ class DbtSteps:
             graph=self.graph,
             timezone=self._timezone,
         )
-        for hook in self.hooks:
-            hook.tags = []
+        disable_hooks(self.graph)
         if artifact and done.result is not None:
             written = self._bundle / artifact
             done.result.write(str(written))
@@ -50,8 +45,3 @@ class DbtSteps:
             path = self._bundle / layout.compiled_sql(node.unique_id)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(node.compiled_code, encoding="utf-8")
-
-
-def tell(node: Any, **values: object) -> None:
-    """Give a node what its macros read with `partition_gate.gate_run()`. A config is never rendered as Jinja."""
-    node.config.meta = {**node.config.meta, "partition_gate_run": values}

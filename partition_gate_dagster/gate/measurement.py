@@ -8,12 +8,14 @@ from typing import Any
 from partition_gate_dagster.evidence import layout
 from partition_gate_dagster.evidence.records import BatchReport, RequiredTest, RowTestResult
 from partition_gate_dagster.gate.context import Context
-from partition_gate_dagster.gate.dbt_steps import DbtSteps, tell
+from partition_gate_dagster.gate.dbt_steps import DbtSteps
 from partition_gate_dagster.gate.dbt_tests import Tester
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.catalog import Column, as_now_named
 from partition_gate_dagster.ledger.database import WarehouseError
 from partition_gate_dagster.project.dbt import Invocation
+from partition_gate_dagster.project.dbt_nodes import narrow_freshness, pending_hooks, set_run_context
+from partition_gate_dagster.project.row_tests import elementary_tests, relations_read, row_tests
 from partition_gate_dagster.templates import Sql
 
 
@@ -43,18 +45,19 @@ class Measurer:
         if self._result.problems:
             return
         feed, graph = self._feed, self._dbt.graph
+        self._inputs.also_pin(relations_read(graph, row_tests(graph, feed)))
+        self._report_tests_left_out()
         model = graph.nodes[feed.published.unique_id]
         has_work = model.config.grants or model.config.pre_hook or model.config.post_hook
         if self._context.request.audit_only:
             model, has_work = graph.nodes[feed.census.unique_id], False
         elif not self._context.tables.published.exists():
             has_work = True
-        if has_work or self._dbt.hooks:
+        if has_work or pending_hooks(graph):
             self._require(self._dbt.invoke(["run", "--no-empty"], [model]), model, "prepare the run")
         # dbt's own check is for the record. The verdict comes from the census, which measures each batch apart.
         source = graph.sources[feed.landing.unique_id]
-        source.loaded_at_field = self._inputs.loaded_at.text
-        source.freshness.filter = self._inputs.scope(self._batch_ids).text
+        narrow_freshness(source, self._inputs.loaded_at.text, self._inputs.scope(self._batch_ids).text)
         done = self._dbt.invoke(["source", "freshness"], [source], layout.DBT_SOURCES)
         if done.result is None:
             self._result.problems.append(f"dbt wrote no sources.json: {done.error or 'nothing was selected'}")
@@ -77,9 +80,19 @@ class Measurer:
                 result.problems += self._context.tables.published.column_conflicts()
         return result
 
+    def _report_tests_left_out(self) -> None:
+        session, names = self._context.session, [test.name for test in elementary_tests(self._dbt.graph, self._feed)]
+        notice = (
+            f"The gate does not run Elementary's tests, which need the baselines that its hooks store: "
+            f"{', '.join(names)}. Run them with `dbt test`. `meta: {{partition_gate: {{ignore: true}}}}` on each "
+            "ends this notice."
+        )
+        if names and notice not in session.notices:
+            session.notify([notice])
+
     def _take_census(self) -> bool:
         model, inputs = self._dbt.graph.nodes[self._feed.census.unique_id], self._inputs
-        tell(model, scope=inputs.scope(self._batch_ids).text, **inputs.for_dbt(census_of=self._gate_run_id))
+        set_run_context(model, scope=inputs.scope(self._batch_ids).text, **inputs.for_dbt(census_of=self._gate_run_id))
         done = self._dbt.invoke(["run", "--no-empty"], [model], layout.DBT_RUN_RESULTS)
         self._dbt.keep_compiled(model)
         return self._require(done, model, "run the census")
@@ -127,7 +140,7 @@ class Measurer:
         [census] = db.rows("gate/rows_to_test", gate_run_id=gate_run_id)
         result.last_tested_finding = census["last_finding_id"]
         excused = [BatchPartition(*partition) for partition in census["excused"]]
-        tester = Tester(self._dbt, self._feed, self._inputs, gate_run_id, excused)
+        tester = Tester(self._dbt, self._context.tables, self._context.session.feeds, gate_run_id, excused)
         result.problems += tester.run(self._batch_ids, census["batches_with_rows"], census["findings"])
         result.required_tests, result.row_tests = tester.required, tester.results
         failures = [

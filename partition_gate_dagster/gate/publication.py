@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.evidence.records import Publication, Removed
-from partition_gate_dagster.gate.plan import Entry, Plan
+from partition_gate_dagster.gate.plan import EMPTY, Contents, Entry, Plan
+from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.templates import Sql
 from partition_gate_dagster.warehouses.interface import FeedTables
@@ -38,11 +39,11 @@ def publish(db: Database, changes: Sequence[Change]) -> list[int]:
         if change.plan.writes and change.gate_run_id is None:
             raise NotClearedError("No row can be published without a sealed gate run.")
         if change.plan.batches:
-            change.tables.published.follow_columns()
             change.tables.published.keep_views()
     ids = [_start(db, change) for change in changes]
     first, *others = (change.tables.published for change in changes)
-    with first.writing(others):
+    following = [change.tables.published for change in changes if change.plan.batches]
+    with first.writing(others, following):
         for change, publication_id in zip(changes, ids, strict=True):
             plan = change.plan
             change.tables.published.apply(
@@ -52,6 +53,8 @@ def publish(db: Database, changes: Sequence[Change]) -> list[int]:
                 all_landed=change.all_landed,
                 record=_record(db, change, publication_id),
             )
+            if plan.writes and not change.tables.inputs.is_repeatable:
+                _require_copied_as_judged(db, change)
     return ids
 
 
@@ -101,6 +104,21 @@ def _start(db: Database, change: Change) -> int:
     if publication_id is None:
         raise NotClearedError("A waiver ended between judgement and publication, so nothing was published.")
     return publication_id
+
+
+def _require_copied_as_judged(db: Database, change: Change) -> None:
+    """A foreign table or a view can give the copy other rows than it gave the census."""
+    tables, writes = change.tables, change.plan.writes
+    holdings = tables.published.holdings(writes, tables.inputs.columns)
+    rows = db.stream("select *, business_date::text as business_date from ({{ holdings }}) as held", holdings=holdings)
+    copied = {BatchPartition.of(row): Contents(row["row_count"], row["fingerprint"]) for row in rows}
+    for partition, entry in writes.items():
+        if copied.get(partition, EMPTY) != entry.contents:
+            raise GateError(
+                f"{tables.feed.landing.label} gave other rows for {partition.tenant_id} on {partition.business_date} "
+                "than those that were judged. No snapshot covers a foreign table, or a function such as now() or "
+                "random() in a view. Run again once its source is at rest, or gate a table that holds a copy of it."
+            )
 
 
 def _record(db: Database, change: Change, publication_id: int) -> Sql:

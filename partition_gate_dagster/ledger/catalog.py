@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from partition_gate_dagster.ledger.column_types import widens
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.templates import Sql
 
@@ -17,6 +18,15 @@ class Column:
     generated: bool = False
     # Set where a stored fingerprint does hold such an OID.
     type_oid: int | None = None
+    # The type beneath it, if `type` is a domain.
+    domain_over: str | None = None
+    # Set by `as_now_named`: its present type, where that is wider than the one that a stored fingerprint covered.
+    widened_to: str | None = None
+
+    @property
+    def plain_type(self) -> str:
+        """The type without a domain's default and constraints, which rows that were published earlier need not meet."""
+        return self.domain_over or self.type
 
     @property
     def base_type(self) -> str:
@@ -25,14 +35,23 @@ class Column:
 
 
 def as_now_named(covered: Sequence[Column], present: Sequence[Column]) -> list[Column] | None:
-    """Find the columns that a fingerprint covered among the present ones. None if one is gone, or has another type.
+    """Find the columns that a fingerprint covered among the present ones. None if one is gone, or was retyped.
 
     A fingerprint holds no names, so a column that was renamed is found by its place among those with new names.
+    One that was only widened is marked, so that `row_hash` hashes its values as they were.
     """
-    old_names, types = {column.name for column in covered}, {column.name: column.type for column in present}
+    old_names, by_name = {column.name for column in covered}, {column.name: column for column in present}
     new_names = (column.name for column in present if column.name not in old_names)
-    found = [column if column.name in types else replace(column, name=next(new_names, "")) for column in covered]
-    return found if all(types.get(column.name) == column.type for column in found) else None
+    found = []
+    for column in covered:
+        now = by_name.get(column.name if column.name in by_name else next(new_names, ""))
+        if now is None or (now.domain_over and now.type != column.type and column.has_binary_form):
+            return None
+        same = now.type == column.type or now.plain_type == column.plain_type
+        if not (same or widens(column.plain_type, now.plain_type)):
+            return None
+        found.append(replace(column, name=now.name, widened_to=None if same else now.plain_type))
+    return found
 
 
 def columns_of(db: Database, relation: Sql) -> list[Column] | None:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, Any, Self
 
@@ -130,8 +130,16 @@ class Database:
 
     def alter(self, name: str, /, **values: object) -> None:
         """Run DDL in a transaction of its own, without making readers queue behind it."""
-        self._begin_giving_way("ledger/begin_alter", statements=self.render(name, **values))
-        self.execute(_COMMIT)
+        with self.altering(Sql("begin"), lambda: self.render(name, **values)):
+            pass
+
+    @contextmanager
+    def altering(self, begin: Sql, statements: Callable[[], Sql]) -> Iterator[None]:
+        """Open a transaction whose first statements are DDL. While a table is in use, it gives way and begins again."""
+        patience = f"{self.patience_seconds}s"
+        self._begin_giving_way("ledger/begin_alter", begin=begin, statements=statements, patience=patience)
+        with self._finishing():
+            yield
 
     def cancel(self) -> None:
         """Interrupt the statement that another thread is running."""

@@ -1,11 +1,13 @@
-"""Which of the user's own dbt tests are the gate's to run."""
+"""Which of the user's own dbt tests are the gate's to run, and what they read."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from partition_gate_dagster.project.dbt import DbtGraph
-from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.feed import Feed, feeds_in
 from partition_gate_dagster.project.lineage import descendants
+from partition_gate_dagster.templates import Sql
 
 
 def enabled_tests(graph: DbtGraph) -> list[Any]:
@@ -13,21 +15,53 @@ def enabled_tests(graph: DbtGraph) -> list[Any]:
 
 
 def row_tests(graph: DbtGraph, feed: Feed) -> list[Any]:
-    """Return the user's enabled tests on the landing source, but for those marked `ignore`.
+    """Return the user's enabled tests on the landing source, but for `elementary_tests` and those marked `ignore`.
 
-    A test that also reads something built from the published table is left out: it could pass only after the
-    publication that it would block.
+    A test that also reads something built from a published table of the feed's delivery is left out: it could pass
+    only after the publication that it would block.
     """
-    candidates = [node for node in enabled_tests(graph) if feed.landing.unique_id in node.depends_on.nodes]
-    downstream = descendants(graph, feed.census.unique_id) if candidates else set()
-    ours = [node for node in candidates if _is_about(node, feed) and not _is_ignored(node)]
-    return sorted((node for node in ours if downstream.isdisjoint(node.depends_on.nodes)), key=lambda n: n.unique_id)
+    tests = [test for test in _tests_on(graph, feed) if not _is_elementarys(test)]
+    if not tests:
+        return []
+    name = feed.settings.delivery
+    delivery = [one for one in feeds_in(graph).values() if one.settings.delivery == name] if name else [feed]
+    downstream = {node for one in delivery for node in descendants(graph, one.census.unique_id)}
+    return [test for test in tests if downstream.isdisjoint(test.depends_on.nodes)]
+
+
+def elementary_tests(graph: DbtGraph, feed: Feed) -> list[Any]:
+    """These compare with baselines that Elementary's own hooks store, so under the gate they could never fail."""
+    return [test for test in _tests_on(graph, feed) if _is_elementarys(test)]
+
+
+def relations_read(graph: DbtGraph, nodes: Iterable[Any]) -> set[Sql]:
+    """Return the tables and views that the nodes name with `source` or `ref`, also through ephemeral models."""
+    found = set()
+    for unique_id in {parent for node in nodes for parent in node.depends_on.nodes}:
+        parent = graph.sources.get(unique_id) or graph.nodes.get(unique_id)
+        if parent is not None:
+            found |= {Sql(parent.relation_name)} if parent.relation_name else relations_read(graph, [parent])
+    return found
+
+
+def is_generic(test: Any) -> bool:
+    return hasattr(test, "test_metadata")
 
 
 def source_call(feed: Feed) -> str:
     """Return a pattern for the `source(...)` call that names the landing table."""
     source = feed.landing.unique_id.removesuffix(f".{feed.name}").split(".", 2)[2]
     return rf"""source\(\s*['"]{re.escape(source)}['"]\s*,\s*['"]{feed.name}['"]\s*\)"""
+
+
+def _tests_on(graph: DbtGraph, feed: Feed) -> list[Any]:
+    reading = [test for test in enabled_tests(graph) if feed.landing.unique_id in test.depends_on.nodes]
+    return sorted((one for one in reading if _is_about(one, feed) and not _is_ignored(one)), key=lambda n: n.unique_id)
+
+
+def _is_elementarys(test: Any) -> bool:
+    # Those named `..._with_context` are plain queries.
+    return any(re.fullmatch(r"macro\.elementary\.test_\w+(?<!_with_context)", name) for name in test.depends_on.macros)
 
 
 def _is_ignored(test: Any) -> bool:
@@ -37,6 +71,4 @@ def _is_ignored(test: Any) -> bool:
 
 def _is_about(test: Any, feed: Feed) -> bool:
     """Tell a test on the source from another table's test that only refers to it."""
-    if not hasattr(test, "test_metadata"):
-        return True
-    return bool(re.search(source_call(feed), str(test.test_metadata.kwargs.get("model"))))
+    return not is_generic(test) or bool(re.search(source_call(feed), str(test.test_metadata.kwargs.get("model"))))

@@ -1,7 +1,7 @@
 """What every warehouse asks of a landing table's columns, and how the published table follows them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple, NoReturn
 
 from partition_gate_dagster.errors import GateError, UsageError, suggest
@@ -50,41 +50,47 @@ class PublishedColumns(ABC):
 
     def column_conflicts(self) -> list[str]:
         """Name each column that could not follow the landing table with no loss. An empty table follows any change."""
-        dropped, feed = self._changes().dropped, self._feed
-        if not dropped or not self._has_rows():
-            return []
+        changes, feed = self._changes(), self._feed
+        if not changes.dropped or not self._has_rows():
+            return self._obstacles(changes)
         types = types_of(self._landing_columns())
         return [
             f"Column {column.name} is {column.type} in {feed.published.label}, but "
             + (f"{types[column.name]} in" if column.name in types else "is gone from")
-            + f" {feed.landing.label}. Restore it; or {self._how_to_alter()}, and run again."
-            for column in dropped
+            + f" {feed.landing.label}. {self._how_to_match(column, changes)} Then run again."
+            for column in changes.dropped
         ]
 
-    def follow_columns(self) -> None:
+    def _changes_to_follow(self) -> ColumnChanges:
         if conflicts := self.column_conflicts():
             raise GateError(conflicts[0])
-        if any(changes := self._changes()):
-            self._alter(changes)
+        return self._changes()
 
     def _changes(self) -> ColumnChanges:
-        wanted, present = types_of(self._landing_columns()), self.columns
-        stale = [column for column in present if not column.generated and wanted.get(column.name) != column.type]
-        widened = [one.name for one in stale if one.name in wanted and self._widens(one.type, wanted[one.name])]
-        dropped = [column for column in stale if column.name not in widened]
+        wanted, present = {column.name: column for column in self._landing_columns()}, self.columns
+        dropped, widened = [], []
+        for column in present:
+            new = wanted.get(column.name)
+            if column.generated or (new and column.type in (new.type, new.plain_type)):
+                continue
+            if new and (column.plain_type == new.plain_type or self._widens(column.plain_type, new.plain_type)):
+                widened.append((column.name, Sql(new.plain_type)))
+            else:
+                dropped.append(column)
         kept = {column.name for column in present if column not in dropped}
-        return ColumnChanges(
-            dropped,
-            added=[(name, Sql(type_name)) for name, type_name in wanted.items() if name not in kept],
-            widened=[(name, Sql(wanted[name])) for name in widened],
-        )
+        added = [(name, Sql(column.plain_type)) for name, column in wanted.items() if name not in kept]
+        return ColumnChanges(dropped, added, widened)
 
     def _widens(self, old_type: str, new_type: str) -> bool:
         """Say whether the warehouse can change a column from the one type to the other, and keep every value."""
         return False
 
-    def _how_to_alter(self) -> str:
-        return "alter the published table to match"
+    def _how_to_match(self, column: Column, changes: ColumnChanges) -> str:
+        return "Restore it, or alter the published table to match."
+
+    def _obstacles(self, changes: ColumnChanges) -> list[str]:
+        """Say what keeps the gate from making changes that lose nothing."""
+        return []
 
     @abstractmethod
     def _columns_of(self, relation: Sql) -> list[Column] | None: ...
@@ -95,21 +101,23 @@ class PublishedColumns(ABC):
     @abstractmethod
     def _has_rows(self) -> bool: ...
 
-    @abstractmethod
-    def _alter(self, changes: ColumnChanges) -> None: ...
-
 
 def types_of(columns: Iterable[Column]) -> dict[str, str]:
     return {column.name: column.type for column in columns}
 
 
-def present_and_absent(covered: Sequence[Column], columns: Sequence[Column]) -> tuple[list[str], list[Typed]]:
-    """Split the columns that a fingerprint covers into those that a table has, and those that count as NULL in it."""
-    types = types_of(columns)
-    return (
-        [column.name for column in covered if types.get(column.name) == column.type],
-        [(column.name, Sql(column.type)) for column in covered if types.get(column.name) != column.type],
-    )
+def as_covered(covered: Sequence[Column], columns: Sequence[Column], widens: Callable[[str, str], bool]) -> list[Sql]:
+    """Select a table's `columns` as they will be once it follows those that a fingerprint covers."""
+    types, selected = {column.name: column.plain_type for column in columns}, []
+    for column in covered:
+        name, present, wanted = identifier(column.name), types.get(column.name), column.widened_to or column.plain_type
+        if present == wanted:
+            selected.append(name)
+        else:
+            selected.append(
+                Sql(f"cast({name if present and widens(present, wanted) else 'null'} as {wanted}) as {name}")
+            )
+    return selected
 
 
 def column_or_expression(written: str, names: Collection[str]) -> Sql:

@@ -78,6 +78,11 @@ class ControlTable:
     columns: list[str]
     batch: BatchColumn
     kept: Sql
+    # The columns of type `real`, of which a direct cast to numeric would keep only six digits.
+    reals: Collection[str] = ()
+
+    def number(self, name: str) -> Sql:
+        return Sql(f"{identifier(name)}{'::text' if name in self.reals else ''}::numeric")
 
     def select(self, name: str, digested: Sequence[Column], batch_ids: Collection[str] | None, **values: object) -> Sql:
         return render(
@@ -87,6 +92,7 @@ class ControlTable:
             batch=self.batch.sql,
             scope=None if batch_ids is None else self.batch.among(batch_ids),
             kept=self.kept,
+            number=self.number,
             line_hash=row_hash(digested),
             **values,
         )
@@ -155,7 +161,8 @@ def _control_table(db: Database, feed: Feed, node: Node, role: str, own_column: 
                 f"The {role} table {node.label} has {name} as {types[name]}, which cannot be read as {wanted}. "
                 f"Set partition_gate.{role} in {feed.file} to a dbt model that converts it."
             )
-    return ControlTable(node.relation, list(types), batch, not_erased(db, feed, identifier("tenant_id")))
+    reals = [name for name, type_name in types.items() if type_name == "real"]
+    return ControlTable(node.relation, list(types), batch, not_erased(db, feed, identifier("tenant_id")), reals)
 
 
 def _casts(db: Database, type_name: str, wanted: str) -> bool:

@@ -38,6 +38,13 @@ class Inputs(Protocol):
     def columns(self) -> list[Column]:
         """The landing table's. Raises UsageError if a table does not fit the feed's settings."""
 
+    def also_pin(self, relations: Collection[Sql]) -> None:
+        """Name other tables that the user's tests read, so that the next `pin` keeps loaders from emptying them."""
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether two reads of the pin are sure to give the same landing rows."""
+
     def pin(self, siblings: Sequence[Self]) -> AbstractContextManager[str]:
         """Hold one snapshot of these inputs and the siblings', and give its name. Every read inside sees it."""
 
@@ -103,8 +110,11 @@ class PublishedTable(PublishedColumns):
         """Create `_status` and `_current`, or bring them up to date."""
 
     @abstractmethod
-    def writing(self, siblings: Sequence[Self]) -> AbstractContextManager[None]:
-        """Open the ledger's transaction in which this table and the siblings' are changed, and the change recorded."""
+    def writing(self, siblings: Sequence[Self], following: Sequence[Self] = ()) -> AbstractContextManager[None]:
+        """Open the ledger's transaction in which this table and the siblings' are changed, and the change recorded.
+
+        The tables in `following` first take on the columns of their landing tables.
+        """
 
     @abstractmethod
     def apply(

@@ -41,8 +41,7 @@ def test_after_a_column_is_renamed_as_advised_nothing_turns_red(lab):
     evidence = lab.directory / lab.run()["evidence"]
     published = lab.published("(record_id, _publication_id)::text")
     lab.sql("alter table source_events rename amount to price")
-    assert "drop view analytics.published_batch_current, alter the published table" in lab.run()["problems"][0]
-    lab.sql("drop view published_batch_current; alter table published_batch rename amount to price")
+    lab.sql(lab.run()["problems"][0].split("If it was renamed to price, run `")[1].partition("`")[0])
     assert [lab.cli(command).exit_code for command in ("run", "sweep")] == [0, 0]
     assert lab.published("(record_id, _publication_id)::text") == published
     assert set(lab.column("select state from published_batch_status")) == {"adopted", "published"}

@@ -126,3 +126,17 @@ def test_rows_put_in_by_hand_can_be_erased(lab, tables):
     assert len(lab.published()) == 9
     assert tables().published.erase_unmarked("tenant_a", dry_run=False) == 2
     assert lab.published() == [*lab.landed(), "z"]
+
+
+def test_a_total_of_floats_is_summed_as_they_are_shown(lab):
+    lab.sql(
+        "create domain weight as real; alter table source_events add small weight default 1234567,"
+        " add large float8 default 1234567890123456, add price money default 1.5;"
+        "alter table expected_partitions add small real, add large numeric, add price numeric"
+    )
+    lab.declare(totals={name: name for name in ("small", "large", "price")})
+    lab.deliver(tenants={"tenant_a": 2})
+    lab.sql("update expected_partitions set small = 2469134, large = 2469135780246912, price = 3")
+    assert lab.run()["final_decision"] == "PUBLISH"
+    lab.sql("update source_events set small = 1234568")
+    assert lab.run()["final_decision"] == "RECOVER"

@@ -175,24 +175,6 @@ def test_a_trigger_that_swallows_rows_undoes_the_publication(lab):
     assert "6 rows were judged but 4 were copied" in batch["problems"][0]
 
 
-@pytest.mark.parametrize(
-    ("change", "said"),
-    [
-        ("drop amount", "is gone from"),
-        ("alter amount type integer", "is numeric in analytics.published_batch, but integer"),
-    ],
-)
-def test_a_column_that_is_dropped_or_retyped_is_refused_and_never_cast(lab, change, said):
-    lab.deliver()
-    lab.run()
-    before = lab.published()
-    lab.deliver("next", day="2026-01-01")
-    lab.sql(f"alter table source_events {change}")
-    batch = lab.run("next")
-    assert (batch["final_decision"], lab.published()) == ("UNKNOWN", before)
-    assert said in batch["problems"][0]
-
-
 def test_a_view_or_a_partitioned_table_can_be_the_landing_table(lab):
     lab.sql(
         "create table stored (like source_events) partition by list (batch_id);"

@@ -124,3 +124,93 @@ def test_tests_that_are_not_about_the_landed_rows_do_not_block(lab):
     )
     lab.deliver()
     assert lab.run()["final_decision"] == "PUBLISH"
+
+
+OWN_SOURCE = "{{% macro source(name, table) %}}{{{{ return(builtins.source(name, table){}) }}}}{{% endmacro %}}"
+
+
+def test_a_project_with_its_own_source_macro_is_still_tested_batch_by_batch_or_not_passed(lab):
+    lab.write("macros/source.sql", OWN_SOURCE.format(".include(database=false)"))
+    lab.write("macros/own_tests.sql", MACROS)
+    lab.write("tests/nothing_large.sql", SINGULAR["nothing_large"])
+    lab.declare(with_tests("unseen"))
+    for day, name in enumerate(("eighteen", "eighteen again", "small"), 10):
+        amount, rows, *_ = SCENARIOS[name]
+        lab.deliver(name, day=f"2026-01-{day}")
+        lab.sql(f"update source_events set amount = {amount} where batch_id = %s and {rows}", name)
+    decisions = {name: batch["final_decision"] for name, batch in lab.judge().items()}
+    assert decisions == {"eighteen": "PUBLISH", "eighteen again": "RECOVER", "small": "RECOVER"}
+
+    lab.write("macros/source.sql", OWN_SOURCE.format(".quote(identifier=false)"))
+    batch = lab.run("small")
+    assert batch["final_decision"] == "UNKNOWN"
+    assert ["own `source()` gives" in problem for problem in batch["problems"]] == [True, True]
+
+
+def test_a_test_that_escapes_its_batch_or_the_snapshot_gives_unknown(lab):
+    escapes = {
+        "respelt": (
+            "{% set it = source('landing', 'source_events') %} select from {{ it.schema }}.{{ it.name }} where false",
+            "spells its name another way",
+        ),
+        "commits": (
+            f"{{% do run_query('commit; begin') %}} select from {SOURCE} where false",
+            "left the run's snapshot",
+        ),
+        "asking": (None, "own `get_where_subquery`"),
+    }
+    for name, (code, _) in escapes.items():
+        if code:
+            lab.write(f"tests/{name}.sql", code)
+    lab.write("tests/whole.sql", f"-- depends_on: {SOURCE}\nselect from landing.source_events where false")
+    lab.write(
+        "macros/asking.sql",
+        "{% test asking(model, column_name) %}{% do run_query('select 1') %} select from {{ model }} where false"
+        "{% endtest %}{% macro get_where_subquery(relation) %}{{ return(relation) }}{% endmacro %}",
+    )
+    lab.declare(with_tests("asking", "not_null"))
+    lab.deliver()
+    batch = lab.run()
+    assert (batch["final_decision"], len(batch["problems"])) == ("UNKNOWN", len(escapes))
+    for name, (_, said) in escapes.items():
+        assert any(name in problem and said in problem for problem in batch["problems"]), name
+
+
+def test_tests_across_a_delivery_read_the_same_batch_of_each_table(lab):
+    items = "{{ source('landing', 'items') }}"
+    lab.write("tests/has_order.sql", f"select * from {items} left join {SOURCE} o using (record_id) where o is null")
+    lab.write(
+        "tests/is_out.sql",
+        f"select record_id from {items} except select record_id from {{{{ ref('published_batch') }}}}",
+    )
+    lab.deliver()
+    lab.deliver("second", day="2026-01-01")
+    lab.deliver("orphan", day="2026-01-02")
+    lab.add_items(delivery="sales")
+    lab.sql("update items set record_id = 'x' || record_id where batch_id = 'orphan'")
+    batches = lab.cli("run", "--all", "--json").json["batches"]
+    assert {(batch["batch_id"], batch["final_decision"]) for batch in batches} == {
+        (BATCH, "PUBLISH"),
+        ("second", "PUBLISH"),
+        ("orphan", "RECOVER"),
+    }
+
+
+def test_the_tests_of_elementary_that_need_its_baselines_are_left_out_and_named(lab):
+    lab.write("dbt_packages/elementary/dbt_project.yml", "name: elementary\nconfig-version: 2")
+    lab.write(
+        "dbt_packages/elementary/macros/tests.sql",
+        "".join(
+            f"{{% test {name}(model) %}} select * from {{{{ model }}}} {{% endtest %}}"
+            for name in ("schema_changes", "not_null_with_context")
+        ),
+    )
+    lab.declare(feed_table(table={"data_tests": ["elementary.schema_changes", "elementary.not_null_with_context"]}))
+    lab.deliver()
+    report = lab.cli("run", "--json").json
+    [notice], [finding] = report["notices"], report["batches"][0]["findings"]
+    assert ("schema_changes" in notice, "with_context" in notice, "with_context" in finding["detail"]) == (
+        True,
+        False,
+        True,
+    )

@@ -91,3 +91,33 @@ def test_a_table_that_the_gate_publishes_to_never_becomes_the_view(lab):
     lab.sql("insert into published_batch table kept; drop view published_batch_status")
     assert refused()
     assert lab.published() == lab.landed()
+
+
+def test_a_table_that_two_targets_share_belongs_to_one_ledger(lab):
+    def refused(*command):
+        done = lab.cli(*command, "--target", "dev")
+        assert (done.exit_code, lab.published()) == (2, kept)
+        assert "belongs to the ledger in schema analytics_partition_gate" in done.stderr
+        return done.stderr
+
+    [(name, profile)] = yaml.safe_load((lab.directory / "profiles.yml").read_text()).items()
+    profile["outputs"]["dev"] = profile["outputs"]["default"] | {"schema": "dev"}
+    lab.write("profiles.yml", yaml.safe_dump({name: profile}))
+    lab.write("macros/schema.sql", "{% macro generate_schema_name(name, node) %}analytics{% endmacro %}")
+    lab.deliver()
+    lab.run()
+    lab.cli("withdraw", "--batch", BATCH, "--tenant", "tenant_a", *SIGNED)
+    kept = lab.published()
+    refused("erase", "--tenant", "tenant_b", *SIGNED)
+
+    # As release 0.2 left it, with no comment that names the ledger.
+    lab.sql("comment on column published_batch_visible.business_date is null")
+    refused("run")
+
+    # The ledger is put aside for a restore, of which this one is empty.
+    lab.sql("alter schema analytics_partition_gate rename to broken")
+    assert (lab.cli("run").exit_code, set(lab.states().values())) == (0, {"published"})
+    lab.sql("drop schema broken cascade; table published_batch_status; drop schema analytics_partition_gate cascade")
+    kept = lab.published()
+    lab.sql(refused("run").split("`")[-2])
+    assert (lab.cli("run", "--target", "dev").exit_code, lab.cli("run").exit_code) == (0, 2)

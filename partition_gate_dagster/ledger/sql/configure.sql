@@ -8,6 +8,8 @@ set intervalstyle = 'postgres';
 set default_transaction_isolation = 'read committed';
 set jit = off;
 
+{% include 'ledger/no_transaction_timeout.sql' %}
+
 -- Lets the server notice a killed gate during a long statement. Not every platform can.
 do $$
 begin

@@ -2,7 +2,7 @@
 
 import re
 
-from partition_gate_dagster.errors import GateError
+from partition_gate_dagster.errors import GateError, UsageError
 from partition_gate_dagster.ledger.catalog import columns_of
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.project.digests import digest
@@ -11,6 +11,7 @@ from partition_gate_dagster.templates import Sql, identifier
 from partition_gate_dagster.warehouses.controls import Controls
 
 _VIEW_MARK = "Kept by Partition Gate."
+_PUBLISHED_BY = "Published by the ledger in schema "
 
 
 def keep_views(db: Database, feed: Feed, controls: Controls) -> None:
@@ -18,7 +19,9 @@ def keep_views(db: Database, feed: Feed, controls: Controls) -> None:
     status, current, chosen = published.beside("_status"), published.beside("_current"), published.beside("_chosen")
     values = {"feed": feed.name, "settings": feed.settings, "published": published.relation}
     keep_visible_view(db, feed)
-    _keep(db, status, "warehouses/postgres/status_view", **values, visible=published.beside("_visible"))
+    # A ledger that was renamed to make room for a restored one takes the view along.
+    astray = _ledger_of_status(db, feed) != db.profile.ledger_schema
+    _keep(db, status, "warehouses/postgres/status_view", anew=astray, **values, visible=published.beside("_visible"))
     _share(db, feed, status)
 
     batches = published.beside("_batches")
@@ -48,9 +51,10 @@ def keep_visible_view(db: Database, feed: Feed) -> None:
 def write_mark(db: Database, feed: Feed, publication_id: int) -> None:
     """The mark is on a view, not the table, because a comment would wait for a vacuum."""
     db.execute(
-        "comment on column {{ view }}.tenant_id is {{ mark }}",
+        "comment on column {{ view }}.tenant_id is {{ mark }}; comment on column {{ view }}.business_date is {{ by }}",
         view=feed.published.beside("_visible"),
         mark=f"As of publication {publication_id}.",
+        by=_PUBLISHED_BY + db.profile.ledger_schema,
     )
 
 
@@ -60,12 +64,37 @@ def read_mark(db: Database, feed: Feed) -> int | None:
     return int(found[1]) if found else None
 
 
-def _keep(db: Database, view: Sql, template: str, **values: object) -> None:
+def require_own_ledger(db: Database, feed: Feed) -> None:
+    """Refuse a table that another target's ledger publishes. This one would take it for a restore, and undo rulings.
+
+    A table belongs to the ledger that its `_status` reads. Restoring a ledger may drop that view, so each publication
+    also leaves the ledger's name in a comment.
+    """
+    published = feed.published
+    status, visible = published.beside("_status"), published.beside("_visible")
+    comment = db.value("select col_description(to_regclass({{ view }}), 2)", view=visible.text) or ""
+    named = [_ledger_of_status(db, feed) or "", comment.removeprefix(_PUBLISHED_BY)]
+    owners = [schema for schema in named if schema.endswith("_partition_gate")]
+    if owners and db.profile.ledger_schema not in owners:
+        raise UsageError(
+            f"{published.label} belongs to the ledger in schema {owners[0]}, but target `{db.profile.target}` keeps "
+            f"its own in {db.profile.ledger_schema}. Have `generate_schema_name` give each target its own table, or "
+            f"use the other target. To hand the table over to this ledger, which knows nothing of the other's "
+            f"withdrawals and erasures, run `drop view if exists {status}, {visible}`."
+        )
+
+
+def _ledger_of_status(db: Database, feed: Feed) -> str | None:
+    schema: str | None = db.value("warehouses/postgres/status_ledger", view=feed.published.beside("_status").text)
+    return schema
+
+
+def _keep(db: Database, view: Sql, template: str, *, anew: bool = False, **values: object) -> None:
     """Define the view, unless its comment says that it has this definition."""
     definition = db.render(template, view=view, **values)
     comment = f"{_VIEW_MARK} Definition {digest(definition)}."
     found = db.value("select obj_description(to_regclass({{ view }}), 'pg_class')", view=view.text)
-    if found == comment:
+    if found == comment and not anew:
         return
     if not (found or "").startswith(_VIEW_MARK) and columns_of(db, view) is not None:
         raise GateError(f"{view} exists, and is not a view that the gate made. Move it away, and run again.")

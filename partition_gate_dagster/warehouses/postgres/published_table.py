@@ -1,24 +1,25 @@
 """The published table: what it holds, its columns, and the statements that change its rows."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
 from partition_gate_dagster.errors import GateError, UsageError
 from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
 from partition_gate_dagster.ledger.catalog import Column, columns_of, has_index
+from partition_gate_dagster.ledger.column_types import widens
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql, render
 from partition_gate_dagster.warehouses.columns import (
     GATE_COLUMNS,
     ColumnChanges,
+    as_covered,
     column_or_expression,
-    present_and_absent,
 )
 from partition_gate_dagster.warehouses.fingerprint import row_hash
 from partition_gate_dagster.warehouses.interface import PublishedTable
-from partition_gate_dagster.warehouses.postgres import consumer_views
+from partition_gate_dagster.warehouses.postgres import column_changes, consumer_views
 from partition_gate_dagster.warehouses.postgres.reader import PostgresInputs
 
 
@@ -34,6 +35,8 @@ class PostgresPublishedTable(PublishedTable):
                 f"{feed.published.label} is a view of unjudged rows, as an ungated target leaves it. "
                 f"Run `dbt run --select {feed.published.name}` in this target, which puts an empty table in its place."
             )
+        if exists:
+            consumer_views.require_own_ledger(self._db, feed)
         return exists
 
     def would_move_rows(self) -> bool:
@@ -72,7 +75,7 @@ class PostgresPublishedTable(PublishedTable):
         consumer_views.keep_views(self._db, self._feed, self._inputs.controls)
 
     @contextmanager
-    def writing(self, siblings: Sequence[Self]) -> Iterator[None]:
+    def writing(self, siblings: Sequence[Self], following: Sequence[Self] = ()) -> Iterator[None]:
         db, tables = self._db, [self, *siblings]
         for table in filter(type(self).exists, tables):
             consumer_views.keep_visible_view(db, table._feed)
@@ -81,7 +84,22 @@ class PostgresPublishedTable(PublishedTable):
                 db.alter("alter table {{ table }} replica identity full", table=table._relation)
         relations = [relation for table in tables for relation in table._inputs.relations]
         begin = self._inputs.entering(relations, any_table=True) if self._inputs.is_pinned else Sql("begin")
-        with db.transaction("{{ begin }}", begin=begin):
+        changes = [(table._feed, table._changes_to_follow()) for table in following]
+
+        def statements() -> list[str]:
+            return [one for feed, changed in changes for one in column_changes.statements_to_follow(db, feed, changed)]
+
+        with ExitStack() as transaction:
+            try:
+                transaction.enter_context(db.altering(begin, lambda: Sql(";\n".join(statements()))))
+            except WarehouseError as error:
+                # PostgreSQL refused a statement, as when a view calls a function that does not take the wider type.
+                if (error.code or "")[:2] not in ("0A", "2B", "42") or not (tried := statements()):
+                    raise
+                raise GateError(
+                    f"The gate could not follow the landing table's columns. {error} Correct that and run again, "
+                    f"or adapt these statements and run them: {column_changes.as_script(tried)}"
+                ) from None
             yield
 
     def apply(
@@ -171,24 +189,22 @@ class PostgresPublishedTable(PublishedTable):
     def _landing_columns(self) -> list[Column]:
         return self._inputs.columns
 
-    def _how_to_alter(self) -> str:
-        return f"drop view {self._feed.published.label}_current, alter the published table to match"
+    def _widens(self, old_type: str, new_type: str) -> bool:
+        return widens(old_type, new_type)
 
-    def _alter(self, changes: ColumnChanges) -> None:
-        current = self._feed.published.beside("_current")
-        self._db.alter(
-            "warehouses/postgres/alter_columns", published=self._relation, current=current, **changes._asdict()
-        )
+    def _how_to_match(self, column: Column, changes: ColumnChanges) -> str:
+        return column_changes.how_to_match(self._db, self._feed, column, changes)
+
+    def _obstacles(self, changes: ColumnChanges) -> list[str]:
+        return column_changes.obstacles(self._db, self._feed, changes)
 
 
 def holdings_of(relation: Sql, columns: list[Column] | None, covered: Sequence[Column], scope: Sql) -> Sql:
     """`columns` are the table's, or None if there is no table."""
-    present, absent = present_and_absent(covered, columns or [])
     return render(
         "warehouses/postgres/holdings",
         published=render("warehouses/postgres/no_published_table") if columns is None else relation,
-        present=present,
-        absent=absent,
+        selected=as_covered(covered, columns or [], widens),
         row_hash=row_hash(covered) if covered else None,
         scope=scope,
     )

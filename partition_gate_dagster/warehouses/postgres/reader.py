@@ -27,6 +27,9 @@ class PostgresInputs:
         self._controls = [node.relation for node in feed.controls]
         self.relations = [feed.landing.relation, *self._controls]
         self._snapshot: str | None = None
+        # The other tables that the user's tests read, and those of them that the pin locks.
+        self._tested: Collection[Sql] = ()
+        self._tested_and_locked: list[Sql] = []
         self._has_policies = False
         # What `landed_batches` read on its way. The next `newest_loads` uses it once, to spare a second scan.
         self._loads_just_read: list[Row] | None = None
@@ -43,12 +46,27 @@ class PostgresInputs:
     def columns(self) -> list[Column]:
         return self.landing.columns
 
+    def also_pin(self, relations: Collection[Sql]) -> None:
+        self._tested = relations
+
+    @property
+    def is_repeatable(self) -> bool:
+        return bool(self._db.value("warehouses/postgres/is_on_snapshot", relation=self._feed.landing.relation.text))
+
     @contextmanager
     def pin(self, siblings: Sequence[Self]) -> Iterator[str]:
         pinned = [self, *siblings]
-        with exported_snapshot(self._db, [name for inputs in pinned for name in inputs.relations]) as snapshot:
+        own = [name for inputs in pinned for name in inputs.relations]
+        tested = sorted({name for inputs in pinned for name in inputs._tested} - set(own))
+        if tested:
+            published = [inputs._feed.published.relation for inputs in pinned]
+            tested = list(
+                map(Sql, self._db.column("warehouses/postgres/pinnable", relations=tested, published=published))
+            )
+        with exported_snapshot(self._db, own + tested) as snapshot:
             try:
                 for inputs in pinned:
+                    inputs._tested_and_locked = [name for name in own + tested if name in inputs._tested]
                     inputs._enter(snapshot)
                 yield snapshot
             finally:
@@ -148,11 +166,17 @@ class PostgresInputs:
         return Sql(f"{self.landing.loaded_at}::timestamptz")
 
     def for_dbt(self, *, census_of: str | None = None) -> dict[str, Any]:
-        told: dict[str, Any] = {"pin": self.entering(self.relations, for_dbt=True, any_table=census_of is None).text}
-        if census_of:
-            told["create_census"] = f"create unlogged table {self._census_table(census_of)}"
-            told["columns"] = [asdict(column) | {"base_type": column.base_type} for column in self.columns]
-        return told
+        if census_of is None:
+            relations = list(dict.fromkeys([*self.relations, *self._tested_and_locked]))
+            return {
+                "pin": self.entering(relations, for_dbt=True, any_table=True).text,
+                "check_pin": render("warehouses/postgres/check_pin", snapshot=self._snapshot).text,
+            }
+        return {
+            "pin": self.entering(self.relations, for_dbt=True).text,
+            "create_census": f"create unlogged table {self._census_table(census_of)}",
+            "columns": [asdict(column) | {"base_type": column.base_type} for column in self.columns],
+        }
 
     @contextmanager
     def census(self, gate_run_id: str) -> Iterator[Callable[[], Sql]]:

@@ -14,7 +14,7 @@ from (
         {% if 'producer_complete' in columns %}producer_complete::text::boolean{% else %}true{% endif %}
             as producer_complete,
         {% if 'declared_row_count' in columns %}
-        case when declared_row_count::numeric % 1 = 0 then declared_row_count::numeric::bigint end
+        case when {{ number('declared_row_count') }} % 1 = 0 then {{ number('declared_row_count') }}::bigint end
         {% else %}
         null::bigint
         {% endif %}

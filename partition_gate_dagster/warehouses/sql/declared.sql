@@ -8,7 +8,7 @@ from (
         {{ batch }}::text collate "default" as batch_id,
         tenant_id::text collate "default" as tenant_id,
         business_date::date as business_date,
-        case when expected_row_count::numeric % 1 = 0 then expected_row_count::numeric::bigint end
+        case when {{ number('expected_row_count') }} % 1 = 0 then {{ number('expected_row_count') }}::bigint end
             as expected_row_count,
         {% if 'allow_empty' in columns %}allow_empty::text::boolean{% else %}expected_row_count::numeric = 0{% endif %}
             as allow_empty,
@@ -21,7 +21,7 @@ from (
             as delivery_deadline,
         nullif(jsonb_build_object(
             {% for name in totals %}
-            {{ name }}, {{ name | identifier }}::numeric::text{% if not loop.last %},{% endif %}
+            {{ name }}, {{ number(name) }}::text{% if not loop.last %},{% endif %}
             {% endfor %}
         ), '{}') as totals
     from {{ relation }}

@@ -10,7 +10,7 @@ from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.catalog import Column
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql
-from partition_gate_dagster.warehouses.columns import ColumnChanges
+from partition_gate_dagster.warehouses.columns import ColumnChanges, as_covered
 from partition_gate_dagster.warehouses.interface import PublishedTable
 from partition_gate_dagster.warehouses.trino.cluster import Cluster, TrinoError
 from partition_gate_dagster.warehouses.trino.intent import Intents
@@ -84,7 +84,9 @@ class TrinoPublishedTable(PublishedTable):
     def keep_views(self) -> None:
         """There are none: Trino cannot read the ledger. See `leave`."""
 
-    def writing(self, siblings: Sequence[Self]) -> AbstractContextManager[None]:
+    def writing(self, siblings: Sequence[Self], following: Sequence[Self] = ()) -> AbstractContextManager[None]:
+        for table in following:
+            table._alter(table._changes_to_follow())
         return nullcontext()
 
     def apply(
@@ -184,12 +186,10 @@ def holdings_of(
     cluster: Cluster, relation: Sql, columns: list[Column] | None, covered: Sequence[Column], scope: Sql
 ) -> Sql:
     """`columns` are the table's, or None if there is no table."""
-    types = {column.name: column.type for column in columns or []}
     query = render(
         "holdings",
         published=relation,
-        present=[column.name for column in covered if types.get(column.name) == column.type],
-        absent=[(column.name, Sql(column.type)) for column in covered if types.get(column.name) != column.type],
+        selected=as_covered(covered, columns or [], lambda old, new: False),
         row_hash=row_hash(covered) if covered else None,
         scope=scope,
     )

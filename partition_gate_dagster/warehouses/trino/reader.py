@@ -64,6 +64,13 @@ class TrinoInputs:
         """The landing rows, as a relation."""
         return in_the_feeds_zone(self._table(self._feed.landing), self.columns, self._feed)
 
+    def also_pin(self, relations: Collection[Sql]) -> None:
+        """Each query reads a whole snapshot of any other table, so none can look emptier than it was."""
+
+    @property
+    def is_repeatable(self) -> bool:
+        return True
+
     @contextmanager
     def pin(self, siblings: Sequence[Self]) -> Iterator[str]:
         """No snapshot spans tables. A producer's word follows its rows, so pinned first it is never ahead of them."""

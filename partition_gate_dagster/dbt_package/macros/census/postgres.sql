@@ -51,7 +51,13 @@
 
 {% macro postgres__partition_gate_summable(value) %}{{ value }}{% endmacro %}
 
-{% macro postgres__partition_gate_as_exact_number(value) %}{{ value }}::numeric{% endmacro %}
+{# A float counts as it is shown: a direct cast keeps only 6 digits of a real. `coalesce` looks beneath a domain. #}
+{% macro postgres__partition_gate_as_exact_number(value) %}
+    case
+        when pg_typeof(coalesce({{ value }}, null)) in ('real', 'double precision') then {{ value }}::text::numeric
+        else {{ value }}::numeric
+    end
+{% endmacro %}
 
 {% macro postgres__partition_gate_same_value(left, right) %}array[{{ left }}] = array[{{ right }}]{% endmacro %}
 

@@ -3,6 +3,9 @@
 
 begin isolation level repeatable read;
 set transaction snapshot {{ snapshot }};
+set local partition_gate.pin = {{ snapshot }};
+{% include 'ledger/no_transaction_timeout.sql' %}
+
 set local lock_timeout = {{ patience }};
 set local idle_in_transaction_session_timeout = {{ lease }};
 set local row_security = {{ row_security }};

@@ -8,11 +8,8 @@ select
     sum({{ row_hash }}::bigint) as fingerprint
 from (
     select
-        {% for name, type in absent %}
-        null::{{ type }} as {{ name | identifier }},
-        {% endfor %}
-        {% for name in present %}
-        {{ name | identifier }},
+        {% for column in selected %}
+        {{ column }},
         {% endfor %}
         _gate_batch_id, _gate_tenant_id, _gate_business_date, _publication_id
     from {{ published }}
