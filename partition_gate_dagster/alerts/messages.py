@@ -14,10 +14,11 @@ from partition_gate_dagster.project.settings import MODEL_NAME
 from partition_gate_dagster.reporting import faults, wording
 from partition_gate_dagster.reporting.advice import advise, who_must_act
 from partition_gate_dagster.reporting.incidents import Incident, OpenFinding, open_findings
-from partition_gate_dagster.reporting.troubles import Trouble, by_shared_tenant
+from partition_gate_dagster.reporting.troubles import Action, Trouble, by_shared_tenant, run_again
 from partition_gate_dagster.text import counted, printable
 
 _MOST_LINES = 10
+_MOST_ACTIONS = 3
 _LONGEST_LINE = 600
 # A title is not escaped by every service, so only a plain batch id goes into one.
 _PLAIN = re.compile(r"[A-Za-z0-9_.:-]{1,40}")
@@ -116,26 +117,22 @@ def _about_several_feeds(db: Database, held: Sequence[Held]) -> Message:
     incidents = [trouble.incident for trouble in troubles]
     waivers = db.rows("alerts/waivers", waiver_ids=[n for incident in incidents for n in incident.ended_waiver_ids])
     reasons = sorted({reason for incident in incidents for reason in incident.reasons})
-    actors = [who_must_act(one.incident.decision, one.incident.reasons, one.feed.owners) for one in troubles]
+    actions = [_action(db, action) for group in groups for action in group.actions]
     paragraphs: list[_List | list[str]] = [
         _List([_ended(waiver) for waiver in waivers], "waiver"),
         _List([f"{group.headline}: {', '.join(group.feeds)}" for group in groups if group.tenant_ids], "tenant"),
-        _List([_with_next_step(db, trouble) for trouble in troubles], "batch"),
+        _List([f"• {one.feed.name}, {wording.brief(one.incident)}" for one in troubles], "batch"),
         _List([f"{wording.explained(reason)}." for reason in reasons], "reason"),
         _List(list(dict.fromkeys(problem for incident in incidents for problem in incident.problems)), "cause"),
-        [
-            f"To act: {', '.join(dict.fromkeys(actors))}.",
-            f"The whole picture: {_command(db, None, 'status', '--failing')}",
-        ],
+        *actions[:_MOST_ACTIONS],
+        [f"The whole picture: {_command(db, None, 'status', '--failing')}"],
     ]
     state = "are held" if any(one.decision is not Decision.UNKNOWN for one in incidents) else "could not be judged"
     return _message("failure", f"{len(held):,} feeds: {len(incidents):,} batches {state}", paragraphs)
 
 
-def _with_next_step(db: Database, trouble: Trouble) -> str:
-    step, incident = trouble.next_step, trouble.incident
-    what = f"{trouble.feed.name}, {wording.brief(incident)}"
-    return f"• {what}. {step.advice} {_command(db, trouble.feed, *step.arguments)}"
+def _action(db: Database, action: Action) -> list[str]:
+    return [action.headline, *(f"{step.advice} {_command(db, None, *step.arguments)}" for step in action.steps)]
 
 
 def _about_resolutions(resolved: Sequence[Resolved]) -> Message:
@@ -170,16 +167,14 @@ def _about_take_backs(take_backs: Sequence[TakenBack]) -> Message:
 
 
 def _about_faults(db: Database, stopped: Sequence[Stopped]) -> Message:
-    feeds_of: dict[str, list[str]] = {}
-    for one in stopped:
-        feeds_of.setdefault(one.fault.error, []).append(one.feed.name)
-    only, step = stopped[0].feed if len(stopped) == 1 else None, faults.AFTER_A_FAULT
-    since = min(one.fault.since for one in stopped)
-    actors = ", ".join(dict.fromkeys(faults.who_must_mend(one.feed) for one in stopped))
+    feeds = [one.feed for one in stopped]
+    feeds_of = faults.by_cause((one.feed.name, one.fault.error) for one in stopped)
+    only, since = feeds[0] if len(feeds) == 1 else None, min(one.fault.since for one in stopped)
+    step = run_again(faults.AFTER_A_FAULT.advice, [feed.name for feed in feeds])
     paragraphs: list[_List | list[str]] = [
         _List([error if only else f"• {wording.feeds(names)}: {error}" for error, names in feeds_of.items()], "cause"),
         [f"This began at {since:%Y-%m-%d %H:%M} UTC. Published rows stay, and no new ones go out."],
-        [f"To act: {actors}.", f"{step.advice} {_command(db, only, *step.arguments, *([] if only else ['--all']))}"],
+        _action(db, Action(f"To act: {faults.who_must_mend(feeds)}.", [step])),
     ]
     subject = f"{_feeds([only.name])}: the feed" if only else counted(len(stopped), "feed")
     return _message("failure", f"{subject} cannot be judged", paragraphs)

@@ -102,7 +102,8 @@ def _news(db: Database, feed: RecordedFeed, to: Destination, pending: Pending) -
         judged = dict.fromkeys(pending.resolved) | {row["batch_id"]: row for row in found}
         rows = [{"batch_id": batch_id, "told": "resolved", "waiver_ids": []} for batch_id in pending.resolved]
         yield News(to, feed.name, Resolved(feed, judged), "alerts/record", rows)
-    for incidents, silent_for in ((pending.incidents, None), (pending.still_open, pending.silent_for)):
+    reminders = [] if feed.is_removed else pending.still_open
+    for incidents, silent_for in ((pending.incidents, None), (reminders, pending.silent_for)):
         if incidents:
             rows = [
                 {"batch_id": incident.batch_id, "told": incident.decision, "waiver_ids": incident.ended_waiver_ids}

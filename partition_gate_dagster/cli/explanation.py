@@ -8,8 +8,8 @@ from partition_gate_dagster.cli.options import Place
 from partition_gate_dagster.cli.overview import (
     MOST_ROWS,
     print_advice,
-    print_fault,
     print_open_findings,
+    print_stoppage,
     print_take_backs,
     say_wrapped,
 )
@@ -27,7 +27,7 @@ from partition_gate_dagster.text import counted
 
 def print_explanation(db: Database, feed: RecordedFeed, scope: Scope, place: Place) -> None:
     [tenant], day = scope.tenants, str(scope.first)
-    print_fault(feed, place)
+    print_stoppage(db, feed, place)
     parts = read_partitions(db, feed.name, scope)
     subject = (plain(feed.name, "bold"), f", {tenant}, {day}: ")
     if not parts and standing_take_backs(db, feed.name, scope):

@@ -29,7 +29,9 @@ def print_overview(db: Database, feed: RecordedFeed, scope: Scope, place: Place)
     grid = read_grid(db, feed.name, scope)
     last_run_at = db.rows("reporting/activity", feed=feed.name)[0]["last_run_at"]
     say(plain(feed.name, "bold"), f": {counted(grid.tally.total(), 'partition')}")
-    print_fault(feed, place)
+    print_stoppage(db, feed, place)
+    if feed.is_removed:
+        say_wrapped("This feed is no longer in the project.")
     if last_run_at:
         say_wrapped(f"Last run {last_run_at:%Y-%m-%d %H:%M} UTC", style="dim")
     if not grid.tally:
@@ -57,11 +59,12 @@ def print_overview(db: Database, feed: RecordedFeed, scope: Scope, place: Place)
         say(plain(f"    {place.command('status', *one)}", "bold"))
 
 
-def print_fault(feed: RecordedFeed, place: Place) -> None:
-    if feed.fault:
-        say_wrapped(faults.headline(feed.fault), style="bold magenta")
-        say_wrapped(feed.fault.error, indent=2)
-        say_wrapped(f"To act: {faults.who_must_mend(feed)}. {faults.AFTER_A_FAULT.advice}", indent=2)
+def print_stoppage(db: Database, feed: RecordedFeed, place: Place) -> None:
+    last_run_at = db.rows("reporting/activity", feed=feed.name)[0]["last_run_at"]
+    if stoppage := faults.stoppage(db, feed, last_run_at):
+        say_wrapped(stoppage.headline, style="bold magenta")
+        say_wrapped(stoppage.cause, indent=2)
+        say_wrapped(f"To act: {faults.who_must_mend([feed])}. {faults.AFTER_A_FAULT.advice}", indent=2)
         say(plain(f"    {place.command(*faults.AFTER_A_FAULT.arguments)}", "bold"))
         say()
 

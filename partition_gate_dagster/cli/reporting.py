@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,6 +21,14 @@ from partition_gate_dagster.cli.terminal import print_json, say
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.text import counted
 
+if TYPE_CHECKING:
+    from partition_gate_dagster.ledger.database import Database
+    from partition_gate_dagster.ledger.open_ledger import RecordedFeed
+    from partition_gate_dagster.reporting.scope import Scope
+
+# With more, their grids would push the first screen out of sight.
+_MOST_FEEDS_IN_FULL = 3
+
 
 @with_place
 def status(
@@ -29,25 +37,26 @@ def status(
     business_date: OneDate = None,
     first: FromDate = None,
     last: ToDate = None,
+    failing: Annotated[bool, typer.Option("--failing", help="Show only the feeds that someone must act on.")] = False,
     prometheus: Annotated[bool, typer.Option("--prometheus", help="Print gauges in Prometheus's text format.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show tenants against business dates, worst first; or explain one partition.
 
-    It shows what the gate last judged, for every feed unless one is named, and exits 0 whatever that is.
+    With several feeds it gives a line for each, and what to do. It shows what the gate last judged, and exits 0
+    whatever that is.
 
     Example: partition-gate status --tenant tenant_c --date 2026-09-22
     """
-    from partition_gate_dagster.cli.explanation import print_explanation
-    from partition_gate_dagster.cli.overview import print_overview
     from partition_gate_dagster.ledger.open_ledger import reading_feeds
     from partition_gate_dagster.reporting.scope import Scope, one_moment
     from partition_gate_dagster.reporting.status_document import status_document
+    from partition_gate_dagster.reporting.summary import summarize
 
     if business_date and (first or last):
         raise UsageError("Give --date, or --from and --to, but not both.")
-    if prometheus and as_json:
-        raise UsageError("Give --prometheus or --json, but not both.")
+    if prometheus and (as_json or failing):
+        raise UsageError(f"Give --prometheus or {'--json' if as_json else '--failing'}, but not both.")
     scope = Scope(tuple(dict.fromkeys(tenant or ())), business_date or first, business_date or last)
     with reading_feeds(place.open(), place.feeds) as (db, feeds), one_moment(db):
         if prometheus:
@@ -55,13 +64,28 @@ def status(
 
             print(exposition(db, feeds, scope), end="")
         elif as_json:
-            print_json({"feeds": [status_document(db, recorded, scope) for recorded in feeds]})
+            shown = [one.feed for one in summarize(db, feeds, scope).failing] if failing else feeds
+            print_json({"feeds": [status_document(db, recorded, scope) for recorded in shown]})
         else:
-            for recorded in feeds:
-                if recorded is not feeds[0]:
-                    say()
-                own = replace(place, feed=recorded.name) if len(feeds) > 1 else place
-                (print_explanation if scope.is_one_partition else print_overview)(db, recorded, scope, own)
+            _print_status(db, feeds, scope, place, failing=failing)
+
+
+def _print_status(db: "Database", feeds: list["RecordedFeed"], scope: "Scope", place: Place, *, failing: bool) -> None:
+    from partition_gate_dagster.cli.explanation import print_explanation
+    from partition_gate_dagster.cli.first_screen import print_first_screen
+    from partition_gate_dagster.cli.overview import print_overview
+    from partition_gate_dagster.reporting.summary import summarize
+
+    print_feed = print_explanation if scope.is_one_partition else print_overview
+    if len(feeds) == 1 and not failing:
+        print_feed(db, feeds[0], scope, place)
+        return
+    summary = summarize(db, feeds, scope)
+    print_first_screen(summary, place, only_failing=failing)
+    if len(feeds) <= _MOST_FEEDS_IN_FULL and not failing:
+        for one in summary.feeds:
+            say()
+            print_feed(db, one.feed, scope, replace(place, feed=one.feed.name))
 
 
 @with_place
@@ -77,23 +101,29 @@ def report(
 ) -> None:
     """Write one HTML file that shows a feed's deliveries, and needs no network or login.
 
-    With --tenant, the file holds nothing of the other tenants.
+    With several feeds and no --feed, it opens with a page of them all. With --tenant, it is of one feed, and holds
+    nothing of the other tenants.
 
     Example: partition-gate report --tenant tenant_c --from 2026-07-01 --output tenant_c.html
     """
-    from partition_gate_dagster.ledger.open_ledger import reading
-    from partition_gate_dagster.reporting.page import render_page
+    from partition_gate_dagster.ledger.open_ledger import reading_feeds
+    from partition_gate_dagster.project.project import choose_feed
+    from partition_gate_dagster.reporting.page import render_report
     from partition_gate_dagster.reporting.scope import Scope, one_moment
 
     scope = Scope(tuple(dict.fromkeys(tenant or ())), first, last)
-    with reading(place.open(), place.feed) as (db, recorded), one_moment(db):
-        html, grid = render_page(db, recorded, scope)
-    path = output or Path(f"{recorded.name}-report.html")
+    with reading_feeds(place.open(), place.feeds) as (db, feeds), one_moment(db):
+        names = [feed.name for feed in feeds]
+        only = choose_feed(place.feed, names) if scope.tenants or len(feeds) == 1 else None
+        html, grids = render_report(db, feeds, scope, place.command)
+    path = output or Path(f"{only or 'feeds'}-report.html")
     write_file(path, html)
     if as_json:
-        print_json({"feed": recorded.name, "report": str(path.absolute()), "states": grid.states})
+        states = {state: sum(grid.states[state] for grid in grids) for state in grids[0].states}
+        print_json({"feed": only, "feeds": names, "report": str(path.absolute()), "states": states})
     else:
-        say(f"Wrote {path}: {counted(grid.tally.total(), 'partition')} of {counted(len(grid.rows), 'tenant')}.")
+        whose = counted(len(grids[0].rows), "tenant") if only else counted(len(feeds), "feed")
+        say(f"Wrote {path}: {counted(sum(grid.tally.total() for grid in grids), 'partition')} of {whose}.")
 
 
 def register(app: typer.Typer) -> None:

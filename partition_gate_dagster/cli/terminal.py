@@ -17,7 +17,7 @@ _COLOURS = {
     "green": ("pass", "PUBLISH", "published", "active"),
     "yellow": ("warn", "HOLD", "ADOPT", "waived", "adopted", "waiting"),
     "red": ("fail", "error", "RECOVER", "REJECT_MANIFEST", "held", "withdrawn"),
-    "magenta": ("unknown", "UNKNOWN"),
+    "magenta": ("unknown", "UNKNOWN", "not judged"),
 }
 
 

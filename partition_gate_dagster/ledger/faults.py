@@ -29,5 +29,5 @@ def open_faults(db: Database) -> dict[str, Fault]:
 
 
 def end_faults(db: Database, project: Project, judged: Collection[str]) -> None:
-    """End the faults of the feeds that have just been judged, and of those that the project no longer declares."""
+    """End the faults of the feeds that have just been judged. Mark as removed those that the project no longer has."""
     db.execute("ledger/end_faults", project=project.name, judged=list(judged), declared=list(project.declared))

@@ -21,6 +21,7 @@ class RecordedFeed:
     published_relation: str | None
     settings: dict[str, Any]
     fault: Fault | None = None
+    is_removed: bool = False
 
     @property
     def owners(self) -> dict[str, list[str]]:
@@ -48,8 +49,9 @@ def recorded_feeds(db: Database) -> dict[str, RecordedFeed]:
     defaults = Settings.model_validate({"publish_as": "unknown"}).as_json() if faults else {}
     feeds = {name: RecordedFeed(name, None, defaults, fault) for name, fault in faults.items()}
     for row in db.rows("ledger/list_feeds"):
-        name = row["feed"]
-        feeds[name] = RecordedFeed(name, row["published_relation"], row["settings"], faults.get(name))
+        name, fault = row["feed"], faults.get(row["feed"])
+        is_removed = row["is_removed"] and not fault
+        feeds[name] = RecordedFeed(name, row["published_relation"], row["settings"], fault, is_removed)
     return dict(sorted(feeds.items()))
 
 

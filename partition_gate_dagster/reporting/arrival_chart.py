@@ -8,13 +8,14 @@ from datetime import date
 from partition_gate_dagster.reporting import wording
 from partition_gate_dagster.reporting.deliveries import Punctuality
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 100, 1170, 40, 210
+_TOP, _BOTTOM = 40, 210
 _HOUR, _DAY = 3600, 86400
 _TICKS = (_HOUR, 6 * _HOUR, _DAY, 7 * _DAY, 30 * _DAY, 365 * _DAY, 3650 * _DAY)
 
 
 @dataclass(frozen=True)
 class Column:
+    # In percent of the width. Heights are in pixels.
     x: float
     title: str
     outstanding: bool
@@ -30,8 +31,6 @@ class Chart:
     levels: list[tuple[float, str]]
     dates: list[tuple[float, str]]
     dot: float
-    left: int = _LEFT
-    right: int = _RIGHT
 
 
 def lay_out(dates: Sequence[date], measured: Mapping[int, Punctuality]) -> Chart | None:
@@ -39,12 +38,12 @@ def lay_out(dates: Sequence[date], measured: Mapping[int, Punctuality]) -> Chart
         return None
     extremes = [extreme(day.delays) for day in measured.values() if day.delays for extreme in (min, max)]
     low, high = _scaled(min([-_HOUR, *extremes])), _scaled(max([_HOUR, *extremes]))
-    pitch = (_RIGHT - _LEFT) / len(dates)
+    pitch = 100 / len(dates)
 
     def y(seconds: float) -> float:
         return round(_BOTTOM - (_scaled(seconds) - low) / (high - low) * (_BOTTOM - _TOP), 1)
 
-    places = {day: round(_LEFT + (index + 0.5) * pitch, 1) for index, day in enumerate(dates)}
+    places = {day: round((index + 0.5) * pitch, 2) for index, day in enumerate(dates)}
     columns = []
     for day, x in places.items():
         if (one := measured.get(day.toordinal())) and one.due:
@@ -58,7 +57,7 @@ def lay_out(dates: Sequence[date], measured: Mapping[int, Punctuality]) -> Chart
     firsts = [day for day in dates if day.day == 1]
     labelled = firsts if len(firsts) >= 5 else dates
     labels = [(places[day], day.isoformat()) for day in labelled[:: math.ceil(len(labelled) / 12)]]
-    return Chart(columns, y(0), levels, labels, round(min(4, max(1.3, pitch / 3)), 1))
+    return Chart(columns, y(0), levels, labels, round(min(4, max(1.3, pitch * 3)), 1))
 
 
 def _scaled(seconds: float) -> float:

@@ -19,13 +19,13 @@ def status_document(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str,
     partitions = read_partitions(db, feed.name, scope)
     waivers = db.rows("reporting/active_waivers", feed=feed.name, scope=scope)
     take_backs = [asdict(one) for one in standing_take_backs(db, feed.name, scope)]
-    for rows, private in ((partitions, "mark"), ([*waivers, *take_backs], "only_in_scope")):
-        for row in rows:
-            del row[private]
+    for partition in partitions:
+        del partition["mark"]
     return {
         "feed": feed.name,
         "published_relation": feed.published_relation,
         "fault": _fault(feed.fault) if feed.fault else None,
+        "removed": feed.is_removed,
         **activity,
         "states": read_grid(db, feed.name, scope).states,
         "incidents": [_incident(incident, feed) for incident in incidents(db, feed, scope)],

@@ -20,8 +20,6 @@ class TakeBack:
     signed_by: str
     reason: str
     happened_at: datetime
-    # False if it also took partitions outside the scope, of which its reason may speak.
-    only_in_scope: bool
 
 
 def standing_take_backs(db: Database, feed: str, scope: Scope) -> list[TakeBack]:

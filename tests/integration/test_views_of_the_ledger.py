@@ -144,8 +144,9 @@ def test_one_partition_is_explained_with_the_next_command(world, tenant, day, wo
         (["status", "--date", "2026-09-01", "--to", "2026-09-02"], "not both"),
         (["status", "--from", "2026-09-02", "--to", "2026-09-01"], "is after"),
         (["status", "--json", "--prometheus"], "not both"),
+        (["status", "--failing", "--prometheus"], "not both"),
         (["status", "--feed", "hourli"], "Did you mean `hourly`?"),
-        (["report"], "several feeds"),
+        (["report", "--tenant", "cask"], "several feeds"),
         (["report", "--tenant", "nobody", *FEED], "no partition of tenant `nobody`"),
         (["report", "--output", ".", *FEED], "Cannot write ."),
         (["run", "--junit", ".", *FEED], "Cannot write ."),
@@ -268,7 +269,7 @@ def test_on_a_phone_each_finding_shows_its_reason_and_counts_with_no_sideways_sc
     page = browser.context.browser.new_page(viewport={"width": 360, "height": 740})
     page.goto(path.as_uri())
     too_wide = "found => found.filter(each => each.scrollWidth > each.clientWidth).map(each => each.outerHTML)"
-    assert page.eval_on_selector_all("html, .scrolls:has(.list)", too_wide) == []
+    assert page.eval_on_selector_all("html, .rows", too_wide) == []
     finding = page.locator("#findings tbody tr", has_text="2026-09-03")
     assert "MISSING_DELIVERY" in finding.inner_text()
     labelled = "cells => cells.map(cell => getComputedStyle(cell, '::before').content + cell.innerText)"
@@ -279,8 +280,10 @@ def test_a_tenants_report_holds_nothing_of_the_others(world, tmp_path):
     path = tmp_path / "cask.html"
     world.cli("report", "--tenant", "cask", "--output", path, *FEED)
     html = path.read_text()
-    assert [word for word in ("cask", "MISSING_DELIVERY", "STALE", "finance") if word not in html] == []
+    assert [word for word in ("cask", "MISSING_DELIVERY", "STALE") if word not in html] == []
     others = (
+        "finance",
+        "(no tenant)",
         "acme",
         "bolt",
         "zulu",

@@ -29,3 +29,6 @@ create trigger append_only before update or delete or truncate on {{ ledger }}.f
 for each statement execute function {{ ledger }}.refuse_rewrite();
 
 alter table {{ ledger }}.alert_failure drop constraint alert_failure_feed_fkey;
+
+-- Whether the last run of the feed's project found it no longer declared. Nobody is then asked to act on it.
+alter table {{ ledger }}.feed add is_removed boolean not null default false;

@@ -4,3 +4,6 @@ update {{ ledger }}.fault set
 where
     ended_at is null
     and (feed = any({{ judged }}::text[]) or (project = {{ project }} and feed <> all({{ declared }}::text[])));
+
+update {{ ledger }}.feed set is_removed = not is_removed
+where project = {{ project }} and is_removed = (feed = any({{ declared }}::text[]));

@@ -1,14 +1,12 @@
 // Draws one page of tenants at a time, so that the size of the feed does not slow the browser.
 "use strict";
 
-const data = JSON.parse(document.getElementById("cells").textContent);
-const [map, detail, search, shown, previous, next] =
-  ["map", "detail", "search", "shown", "previous", "next"].map((id) => document.getElementById(id));
 const QUARTER = 92;
 const ROWS_A_PAGE = 60;
-const PUBLISHED = data.marks.findIndex(([word]) => word === "published");
 const LATE = ["late", "+", "published, having arrived late"];
 
+// Those of the feed on show.
+let data, map, detail, search, shown, previous, next, published;
 let firstTenant = 0;
 let pageSize = 0;
 let drawnWidth = 0;
@@ -25,7 +23,7 @@ function unpack([column, mark, batch, declared, landed, deadlineAt, offset, reas
   const deadline = data.deadlines[deadlineAt];
   const arrived = offset === null ? null : (deadline ?? 0) + offset;
   const delay = deadline === null ? null : offset;
-  const look = mark === PUBLISHED && delay > 0 ? LATE : data.marks[mark];
+  const look = mark === published && delay > 0 ? LATE : data.marks[mark];
   return { column, mark, look, batch: data.batches[batch], declared, landed, totals, deadline, arrived, delay, reasons: data.reasons[reasons] };
 }
 
@@ -172,7 +170,7 @@ function draw() {
 
 // Counts the cells of every page, each by the look that it is drawn with.
 function drawLegend() {
-  const tally = new Map(data.marks.flatMap((look, mark) => (mark === PUBLISHED ? [LATE, look] : [look])).map((look) => [look, 0]));
+  const tally = new Map(data.marks.flatMap((look, mark) => (mark === published ? [LATE, look] : [look])).map((look) => [look, 0]));
   for (const [, packed] of data.tenants) byDate(packed).forEach(([{ look }]) => tally.set(look, tally.get(look) + 1));
   const entry = (word, glyph, text) => element("li", {}, element("span", { className: `cell ${word}` }, glyph), ` ${text}`);
   const counted = [...tally].filter(([, count]) => count).map(([[word, glyph, meaning], count]) => entry(word, glyph, `${meaning}: ${number(count)}`));
@@ -184,18 +182,35 @@ function turnTo(tenant) {
   draw();
 }
 
-map.addEventListener("focusin", ({ target }) => target.partition && choose(target));
-map.addEventListener("keydown", (event) => {
+function onFocus({ target }) {
+  if (!target.partition) return;
+  choose(target);
+  // On a phone the details stay below the map until a cell is tapped. They must not then cover that cell.
+  detail.classList.add("pinned");
+  const covered = target.getBoundingClientRect().bottom - detail.getBoundingClientRect().top;
+  if (covered > 0) scrollBy(0, covered + 8);
+}
+
+function onKey(event) {
   const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
   const from = event.target.partition;
   if (!step || !from) return;
   event.preventDefault();
   cells[from.row + step[0]]?.[from.column + step[1]]?.focus();
-});
-search.addEventListener("input", () => turnTo(0));
-previous.addEventListener("click", () => turnTo(firstTenant - pageSize));
-next.addEventListener("click", () => turnTo(firstTenant + pageSize));
-addEventListener("resize", () => map.clientWidth !== drawnWidth && draw());
+}
 
-drawLegend();
-draw();
+function showHeatMap() {
+  data = JSON.parse(document.getElementById("cells").textContent);
+  published = data.marks.findIndex(([word]) => word === "published");
+  [map, detail, search, shown, previous, next] =
+    ["map", "detail", "search", "shown", "previous", "next"].map((id) => document.getElementById(id));
+  map.addEventListener("focusin", onFocus);
+  map.addEventListener("keydown", onKey);
+  search.addEventListener("input", () => turnTo(0));
+  previous.addEventListener("click", () => turnTo(firstTenant - pageSize));
+  next.addEventListener("click", () => turnTo(firstTenant + pageSize));
+  drawLegend();
+  turnTo(0);
+}
+
+addEventListener("resize", () => map?.isConnected && map.clientWidth !== drawnWidth && draw());

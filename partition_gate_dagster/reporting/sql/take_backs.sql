@@ -26,8 +26,7 @@ taken as (
         (sum(row_count) filter (where in_scope))::bigint as row_count,
         withdrawal.withdrawn_by as signed_by,
         withdrawal.reason,
-        withdrawal.withdrawn_at as happened_at,
-        bool_and(in_scope) as only_in_scope
+        withdrawal.withdrawn_at as happened_at
     from {{ ledger }}.withdrawal
     inner join partitions on withdrawal.withdrawal_id = partitions.withdrawal_id
     where withdrawal.feed = {{ feed }}
@@ -36,7 +35,7 @@ taken as (
 
     union all
 
-    select 'erasure', erasure_id, null, array[tenant_id], null, row_count, erased_by, reason, erased_at, true
+    select 'erasure', erasure_id, null, array[tenant_id], null, row_count, erased_by, reason, erased_at
     from {{ ledger }}.erasure
     where feed = {{ feed }} and ({{ not scope.tenants }} or tenant_id = any({{ scope.tenants }}::text[]))
 )

@@ -32,13 +32,11 @@ batches as materialized (
         or (
             batch_id not in (select batch_id from superseded)
             {% if scope.narrows %}
-            and exists (
-                select from {{ ledger }}.census
-                where
-                    gate_run_id = newest.census_run_id
-                    and batch_id = newest.batch_id
-                    and {% include 'reporting/in_scope.sql' %}
-            )
+            -- A batch of which nothing is declared or has landed could be about any tenant and date.
+            and (
+                select bool_or(({% include 'reporting/in_scope.sql' %}) is true) from {{ ledger }}.census
+                where gate_run_id = newest.census_run_id and batch_id = newest.batch_id
+            ) is not false
             {% endif %}
         )
 ),
