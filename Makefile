@@ -4,9 +4,11 @@ PYTHON ?= $(shell for python in python3.13 python3.12 python3.11 python3; do \
 BIN := .venv/bin
 INSTALLED := .venv/installed
 DEMO := $(BIN)/partition-gate demo
+SNOWFLAKE := .venv-snowflake
+SNOWFLAKE_TESTS := tests/adapters/test_snowflake.py
 PARALLEL := -n auto --maxprocesses 4
 
-.PHONY: demo demo-trino ui stop reset test test-fast test-acceptance test-laws test-adapters test-trino lint bench
+.PHONY: demo demo-trino ui stop reset test test-fast test-acceptance test-laws test-adapters test-trino lint schema bench
 
 ## Gate a missing tenant and a year of real data through Dagster, on a local PostgreSQL.
 demo: $(INSTALLED)
@@ -37,14 +39,16 @@ test-fast: $(INSTALLED)
 test-acceptance: $(INSTALLED)
 	$(BIN)/pytest $(PARALLEL) --dist loadfile -m acceptance
 
-## The seven laws, on every history that the checker knows.
+## The seven laws, on every history of the checker. `make test-laws LAWS=--sample` plays the seeded sample, as CI does.
 test-laws: $(INSTALLED)
-	$(BIN)/pytest $(PARALLEL) tests/laws
+	$(BIN)/pytest $(PARALLEL) tests/laws $(LAWS)
 
-## The late-row tools on dbt's other adapters.
-test-adapters: $(INSTALLED)
-	$(BIN)/pytest tests/adapters
+## The late-row tools on PostgreSQL, DuckDB and an emulator of Snowflake.
+test-adapters: $(INSTALLED) $(SNOWFLAKE)/installed
+	$(BIN)/pytest $(PARALLEL) --dist loadfile tests/adapters --ignore $(SNOWFLAKE_TESTS)
+	$(SNOWFLAKE)/bin/pytest $(SNOWFLAKE_TESTS)
 
+## The gate and the late-row tools on a local Trino cluster.
 test-trino: $(INSTALLED)
 	$(BIN)/pytest tests/trino
 
@@ -55,6 +59,10 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 	$(BIN)/sqlfluff lint
 
+## Write ledger/schema.sql again, after adding a migration.
+schema: $(INSTALLED)
+	$(BIN)/python -m tests.ledger_schema
+
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks
 
@@ -63,4 +71,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+# The emulator needs an older sqlglot than the one in constraints.txt, so it has an environment of its own.
+$(SNOWFLAKE)/installed: $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(SNOWFLAKE)
+	grep -v '^sqlglot' constraints.txt >$(SNOWFLAKE)/constraints.txt
+	$(BIN)/uv pip install --quiet --python $(SNOWFLAKE)/bin/python --constraint $(SNOWFLAKE)/constraints.txt \
+		--editable '.[demo]' dbt-snowflake==1.11.6 'fakesnow[server]==0.12.1' hypothesis pytest
 	@touch $@

@@ -103,9 +103,7 @@ def test_a_time_limit_of_the_server_does_not_end_the_pin(lab, monkeypatch):
         def limit():
             patch.setenv("PGOPTIONS", " ".join(f"-c {name}=1s" for name in limits))
 
-        batch = run(
-            lab, Judging=limit, Sealing=lambda: lab.sql("select pg_sleep(1.2)")
-        )
+        batch = run(lab, Judging=limit, Sealing=lambda: lab.sql("select pg_sleep(1.2)"))
     assert batch.final_decision == "PUBLISH"
 
 

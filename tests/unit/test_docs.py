@@ -15,7 +15,7 @@ from partition_gate_dagster.reporting.wording import MEANINGS
 
 ROOT = Path(__file__).parents[2]
 PACKAGE = Path(partition_gate_dagster.__file__).parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def page(name):

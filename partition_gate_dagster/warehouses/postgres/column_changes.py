@@ -107,7 +107,9 @@ def how_to_match(db: Database, feed: Feed, column: Column, changes: ColumnChange
 def as_script(statements: Sequence[str]) -> str:
     """Put the statements on one line, in one transaction, as a message shows them."""
     script = "; ".join(["begin", *statements, "commit;"])
-    return "`" + re.sub(r"""((?:'[^']*')+|(?:"[^"]*")+)|\s+""", lambda found: _on_one_line(found[1] or " "), script) + "`"
+    return (
+        "`" + re.sub(r"""((?:'[^']*')+|(?:"[^"]*")+)|\s+""", lambda found: _on_one_line(found[1] or " "), script) + "`"
+    )
 
 
 def _on_one_line(quoted: str) -> str:
