@@ -73,7 +73,7 @@ def play(workspace: Workspace, narrator: Narrator) -> None:
         narrator.tell("delivered three days of events late, after newer ones. dbt runs before the backlog, and since:")
         for line in lose_rows(db, faulty, outage):
             narrator.tell(f"  {line}")
-        before = db.value("demo/count_confirmations", shipments=shipments)
+        before = db.value("select count(*) from {{ shipments }} where is_delivered", shipments=shipments)
         narrator.tell(f"All green. fct_shipments has {before:,} delivery confirmations.")
 
         narrator.chapter("2. partition-gate reconcile")
@@ -88,7 +88,7 @@ def play(workspace: Workspace, narrator: Narrator) -> None:
         narrator.show_repair(done)
         if done.exit_code:
             raise GateError("The repair left rows missing.")
-        after = db.value("demo/count_confirmations", shipments=shipments)
+        after = db.value("select count(*) from {{ shipments }} where is_delivered", shipments=shipments)
         narrator.tell(f"Delivery confirmations: {before:,} before, {after:,} after; {after - before:,} were lost.")
 
 

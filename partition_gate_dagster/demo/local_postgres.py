@@ -86,9 +86,9 @@ class LocalPostgres:
         with closing(psycopg2.connect(**parameters, dbname="postgres")) as connection:
             connection.autocommit = True
             cursor = connection.cursor()
-            cursor.execute(render("demo/database_exists", name=name))
+            cursor.execute(render("select datname from pg_database where datname = {{ name }}", name=name))
             if not cursor.rowcount:
-                cursor.execute(render("demo/create_database", name=name))
+                cursor.execute(render("create database {{ name | identifier }}", name=name))
 
     def _create(self) -> None:
         if self._account:

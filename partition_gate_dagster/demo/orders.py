@@ -1,15 +1,13 @@
 """The demo's story of a delivery: orders and their items go out together, or not at all."""
 
 from datetime import date
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from partition_gate_dagster.demo.stories import Stage
+from partition_gate_dagster.demo.stage import Stage
 
 _DAY = date(2026, 9, 22)
 
 
-def play(stage: "Stage") -> None:
+def play(stage: Stage) -> None:
     narrator = stage.narrator
     narrator.chapter("3. Orders wait for their items")
     narrator.tell("Orders and their items are one delivery. Every count is right, but one price has landed in cents,")
@@ -19,6 +17,6 @@ def play(stage: "Stage") -> None:
     stage.tell_published("orders")
 
     narrator.chapter("The price is corrected, and both tables are published in one transaction:")
-    stage.db.execute("demo/correct_price")
+    stage.db.execute("update shop.raw_order_items set price = 4.50, loaded_at = now() where order_id = 2")
     stage.gate("order_items", ["north", "south"], _DAY)
     stage.tell_published("orders")

@@ -24,7 +24,7 @@ def example_project() -> Path:
 
 
 class Workspace:
-    """Everything that the demo makes is under `directory`, but for a server's data when it is run as root."""
+    """Everything that the demo makes is under `directory`, except the server's data when it is run as root."""
 
     def __init__(
         self, directory: Path, project: Path | None = None, say: Callable[[str], None] = lambda _: None
@@ -76,7 +76,7 @@ class Workspace:
     def reset(self) -> None:
         """Stop the servers, and delete all that the demo made."""
         if self.exists:
-            workspace_in(self.directory).stop()
+            self.stop()
             self.server.destroy()
             shutil.rmtree(self.directory)
 
@@ -99,15 +99,3 @@ class Workspace:
             "PARTITION_GATE_EVIDENCE": str(self.directory / "evidence"),
             PROJECT_VARIABLE: str(self.project_dir),
         }
-
-
-def workspace_in(
-    directory: Path, project: Path | None = None, say: Callable[[str], None] = lambda _: None
-) -> Workspace:
-    """Return the workspace of whichever demo was played there."""
-    if not (directory.expanduser() / "trino").is_dir():
-        return Workspace(directory, project, say)
-    # Trino's client comes with an extra.
-    from partition_gate_dagster.demo.on_trino import TrinoWorkspace
-
-    return TrinoWorkspace(directory, None, say)

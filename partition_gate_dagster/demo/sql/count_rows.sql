@@ -1,1 +1,0 @@
-select coalesce(sum(row_count), 0)::bigint as row_count from ({{ holdings }}) as held;
