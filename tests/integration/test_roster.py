@@ -169,6 +169,7 @@ def test_a_day_appears_for_tenants_in_all_time_zones_at_once(built):
 def test_a_holiday_is_a_minimum_of_zero_or_no_line_if_zero_would_need_a_completion(built):
     minimums = [(tenant, day.day, count) for tenant, day, count, _ in built["open_on_holidays"]]
     assert minimums == [("a", 1, 0), ("b", 1, 0), ("a", 2, 5), ("b", 2, 0)]
+    assert [deadline is None for *_, deadline in built["open_on_holidays"]] == [True, True, False, True]
     assert [line[:3] for line in built["shut_on_holidays"]] == [("a", date(2026, 5, 2), 5)]
 
 

@@ -28,6 +28,7 @@
             business_date,
             ends,
             zone_name,
+            bool_and(is_holiday) as is_holiday,
             {{ 'max(rate)' if options.min_rows is not none else 'sum(rate)' if options.rows_per_hour is none
                 else 'trim_scale(sum(rate * hours))' }} as row_count
         from active
@@ -49,14 +50,14 @@
                 over (partition by batch_id, business_date), 0)::text), 12) as manifest_revision,
             max(counted.completed_at) over (partition by batch_id, business_date) as manifest_created_at,
         {% endif %}
-        {% if options.deadline is none %}
-            {# A minimum cannot show that a delivery has ended, so it always has a deadline. #}
+        {# With min_rows, only a holiday has no deadline. That is how the gate tells it from a day that may be empty. #}
+        case when not is_holiday then {% if options.deadline is none %}
             {{ partition_gate.roster_instant('ends', 'zone_name') }}
-                + {{ quoted('0' if options.due_after is none and options.min_rows is not none else options.due_after) }}::interval
+                + {{ quoted(options.due_after) }}::interval
         {% else %}
             (ends::date - 1 + {{ quoted(options.deadline_days_after) }}::int + {{ quoted(options.deadline) }}::time)
                 at time zone zone_name
-        {% endif %} as delivery_deadline
+        {% endif %} end as delivery_deadline
     from owed
     {% if options.rows_from is not none %}
         {% set key = 'batch_id, tenant_id, business_date' if options.period == 'hour' else 'tenant_id, business_date' %}

@@ -40,7 +40,8 @@
             ) }}
         {% endif %}
         {# PostgreSQL would accept UTC+2, and take it for two hours behind. #}
-        {% for zone in partition_gate.roster_values(options.roster, name) if zone not in modules.pytz.all_timezones_set %}
+        {% set zones = partition_gate.roster_values(options.roster, name) %}
+        {% for zone in zones if zone not in modules.pytz.all_timezones_set %}
             {{ exceptions.raise_compiler_error(
                 options.roster.identifier ~ '.' ~ name ~ ' has `' ~ zone ~ '`, which is not a time zone. '
                 ~ 'Give a name such as Europe/Berlin.'
@@ -53,7 +54,8 @@
 {% macro roster_values(relation, name) %}
     {% set column = adapter.quote(name) %}
     {% set query %}
-        select distinct cast({{ column }} as varchar) from {{ relation }} as roster where {{ column }} is not null order by 1
+        select distinct cast({{ column }} as varchar) from {{ relation }} as roster
+        where {{ column }} is not null order by 1
     {% endset %}
     {{ return(run_query(query).columns[0].values()) }}
 {% endmacro %}

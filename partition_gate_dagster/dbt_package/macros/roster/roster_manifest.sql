@@ -37,7 +37,8 @@
         'min_rows': min_rows, 'rows_per_hour': rows_per_hour, 'rows_from': rows_from,
         'first_date': first_date, 'last_date': last_date, 'period': period, 'hours': hours,
         'weekdays': weekdays or week, 'days_after_monday': week.index(week_starts) if period == 'week' else 0,
-        'deadline': deadline, 'deadline_days_after': deadline_days_after, 'due_after': due_after,
+        'deadline': deadline, 'deadline_days_after': deadline_days_after,
+        'due_after': '0' if due_after is none and min_rows is not none else due_after,
     } %}
     {% do partition_gate.roster_check_values(options) %}
     {{ adapter.dispatch('partition_gate_roster_lines', 'partition_gate')(options) }}

@@ -42,30 +42,31 @@
 {% endmacro %}
 
 
-{# Each row of `working` for each tenant that is active on that day, with the `rate` that it owes. #}
+{# Each row of `working` for each tenant that is active on that day, with the `rate` that it owes and `is_holiday`. #}
 {% macro roster_active(options) %}
-    {% set is_holiday %}
-        coalesce(
-            working.day in (select day from holidays where tenant_id is null)
-            {% if 'tenant_id' in options.holiday_columns %}
-                or (tenants.tenant_id, working.day) in (select tenant_id, day from holidays where tenant_id is not null)
-            {% endif %},
-            false
-        )
-    {% endset %}
     select distinct
-        tenants.tenant_id,
-        working.*,
-        {% if options.holidays and options.holiday_owes_zero %}
-            case when {{ is_holiday }} then 0 else tenants.rate end as rate
-        {% else %}
-            tenants.rate
-        {% endif %}
-    from tenants
-    inner join working on tenants.zone_name = working.zone_name
-    where coalesce(tenants.active_from <= working.day, true) and coalesce(tenants.active_to >= working.day, true)
-    {% if options.holidays and not options.holiday_owes_zero %}
-        and not {{ is_holiday }}
+        tenant_id, batch_id, business_date, ends, zone_name, begins, hours, is_holiday,
+        case when is_holiday then 0 else usual_rate end as rate
+    from (
+        select
+            tenants.tenant_id,
+            tenants.rate as usual_rate,
+            working.*,
+            {% if options.holidays %}
+                coalesce(
+                    working.day in (select day from holidays where tenant_id is null)
+                    or (tenants.tenant_id, working.day) in (select * from holidays where tenant_id is not null),
+                    false
+                ) as is_holiday
+            {% else %}
+                false as is_holiday
+            {% endif %}
+        from tenants
+        inner join working on tenants.zone_name = working.zone_name
+        where coalesce(tenants.active_from <= working.day, true) and coalesce(tenants.active_to >= working.day, true)
+    ) as days
+    {% if not options.holiday_owes_zero %}
+        where not is_holiday
     {% endif %}
 {% endmacro %}
 

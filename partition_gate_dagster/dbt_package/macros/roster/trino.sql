@@ -5,7 +5,8 @@
     {% set period, last_date = options.period, options.last_date %}
     {% set shift = "interval '" ~ options.days_after_monday ~ "' day" %}
     {% set first_day = 'cast(' ~ quoted(options.first_date) ~ ' as date)' %}
-    {% set last_day = 'cast(' ~ ('local_now' if last_date in ('today', 'yesterday') else quoted(last_date)) ~ ' as date)' %}
+    {% set last = 'local_now' if last_date in ('today', 'yesterday') else quoted(last_date) %}
+    {% set last_day = 'cast(' ~ last ~ ' as date)' %}
 
     with {{ partition_gate.roster_tenants(options, 'decimal(24, 4)') }},
 
@@ -74,6 +75,7 @@
             business_date,
             ends,
             zone_name,
+            bool_and(is_holiday) as is_holiday,
             {{ 'max(rate)' if options.min_rows is not none else 'sum(rate)' if options.rows_per_hour is none
                 else 'sum(rate * hours)' }} as row_count,
             {% if options.deadline is none %}
@@ -101,12 +103,12 @@
             ))) as manifest_revision,
             max(counted.completed_at) over (partition by batch_id, business_date) as manifest_created_at,
         {% endif %}
-        {% if options.deadline is none and options.due_after is none and options.min_rows is none %}
+        {% if options.deadline is none and options.due_after is none %}
             cast(null as timestamp with time zone)
         {% else %}
-            date_add(
+            if(not is_holiday, date_add(
                 'second', {{ partition_gate.trino_roster_seconds(options.due_after) }}, {{ instant('due', 'zone_name') }}
-            )
+            ))
         {% endif %} as delivery_deadline
     from owed
     {% if options.rows_from is not none %}
@@ -133,7 +135,7 @@
 {% endmacro %}
 
 
-{# The moment at which a local time first occurs. It uses the day before's UTC offset, unless only the day after's fits. #}
+{# When a local time first occurs. It uses the UTC offset of the day before, unless only the day after's fits. #}
 {% macro trino_roster_instant(local_time, zone) -%}
     {%- set before = "with_timezone(" ~ local_time ~ " - interval '24' hour, " ~ zone ~ ") + interval '24' hour" -%}
     {%- set after = "with_timezone(" ~ local_time ~ " + interval '24' hour, " ~ zone ~ ") - interval '24' hour" -%}
