@@ -136,8 +136,16 @@ def test_only_the_last_attempt_goes_out(lab, reader):
     assert orders(lab) == "b1/1 b1/2"
 
 
-def test_a_roster_holds_back_a_missing_tenant_and_a_missing_hour(lab, reader):
-    reader.follow(blocks_of("roster.md"))
+def test_a_roster_holds_back_a_missing_tenant_until_it_is_retired(lab, reader):
+    reader.follow(blocks_of("roster.md", until="## Find a missing hour"))
+    assert lab.column("select order_id from published_orders") == [3]
+    assert lab.column("select min(delivery_deadline at time zone 'UTC')::text from orders_owed") == [
+        "2026-09-23 10:00:00"
+    ]
+
+
+def test_a_roster_holds_back_a_missing_hour(lab, reader):
+    reader.follow(blocks_of("roster.md", until="## Edit") + blocks_of("roster.md", since="## Find a missing hour"))
     assert lab.column("select order_id from published_orders order by 1") == [4, 5]
 
 
