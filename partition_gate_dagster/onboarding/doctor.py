@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from psycopg2 import errorcodes
+
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.gate.roster_seeds import read_seed
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.migrate import MIGRATIONS, OLDEST_POSTGRESQL, ledger_exists
 from partition_gate_dagster.onboarding.checks import Check, failed
 from partition_gate_dagster.onboarding.evidence_check import check_evidence_store
-from partition_gate_dagster.onboarding.privileges import check_privileges
+from partition_gate_dagster.onboarding.inspector import inspector_of
 from partition_gate_dagster.onboarding.retention_check import check_retention
-from partition_gate_dagster.onboarding.table_checks import check_tables
 from partition_gate_dagster.project import dbt_package
 from partition_gate_dagster.project.baseline import departures
 from partition_gate_dagster.project.digests import rules_of, versions
@@ -79,7 +80,7 @@ def _server(db: Database) -> Iterator[Check]:
     reached = f"{db.profile.address}, PostgreSQL {server['version'].split()[0]}"
     if server["major_version"] < OLDEST_POSTGRESQL:
         yield Check("connection", "fail", f"{reached}.", f"Use PostgreSQL {OLDEST_POSTGRESQL} or later.")
-    elif db.value("onboarding/is_read_only"):
+    elif db.value("select current_setting('transaction_read_only')::boolean"):
         yield Check("connection", "fail", f"{reached}, is read-only.", "Connect to the primary, as a role that writes.")
     elif _shares_sessions(db):
         detail = f"{reached}, is behind a transaction pooler, so two gates could hold the same lock."
@@ -95,23 +96,19 @@ def _server(db: Database) -> Iterator[Check]:
 def _shares_sessions(db: Database) -> bool:
     """A pooler hands out the session that was used last, or the next in turn. Asking in this order shows both."""
     with Database(db.profile) as other:
-        first, again, others, last = (each.value("onboarding/session_id") for each in (db, db, other, db))
+        first, again, others, last = (each.value("select pg_backend_pid()") for each in (db, db, other, db))
     return not first == again == last != others
 
 
 def _warehouse(db: Database, feed: Feed) -> list[Check]:
-    checks = [] if db.profile.trino else list(check_privileges(db, feed))
+    checks: list[Check] = []
     try:
-        if db.profile.trino:
-            from partition_gate_dagster.onboarding import trino_checks
-
-            checks.extend(trino_checks.check_tables(db, feed))
-        else:
-            checks.extend(check_tables(db, feed))
+        checks.extend(inspector_of(db).checks(feed))
         if all(check.status != "fail" for check in checks):
             checks.extend(check_retention(db, feed))
     except GateError as error:
-        if getattr(error, "code", None) != "42501" or checks[0].status == "ok":
+        is_explained = any(check.name == "privileges" and check.status == "fail" for check in checks)
+        if not (is_explained and getattr(error, "code", None) == errorcodes.INSUFFICIENT_PRIVILEGE):
             checks.append(failed("columns", error))
     return checks
 

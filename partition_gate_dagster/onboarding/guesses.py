@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+
+from partition_gate_dagster.onboarding.columns import Guess, TableColumn
+from partition_gate_dagster.onboarding.inspector import Inspector
 
 _TENANTS = (
     "tenant organization organisation org company merchant store shop site partner vendor supplier workspace branch "
@@ -11,36 +13,24 @@ _TENANTS = (
 )
 # These mostly group tenants, so they count only where nothing else does.
 _TENANT_GROUPS = "region country brand market"
-# dlt's id of a load is the time at which it began, in seconds.
-_DLT_LOAD = "_dlt_load_id"
-_DATES = "business event transaction txn report sale sales order trade activity posting partition occurred created"
+_DATES = (
+    "business event transaction txn report sale sales order ordered sold trade activity posting partition occurred "
+    "created"
+)
 _LOADS = "load loaded ingest ingested ingestion insert inserted synced landed received import imported extracted etl"
 _BATCHES = "batch load delivery file run job"
 
 
-@dataclass(frozen=True)
-class TableColumn:
-    name: str
-    # As SQL must write it.
-    quoted: str
-    type: str
-
-
-@dataclass(frozen=True)
-class Guess:
-    value: object
-    why: str
-
-
 def guess_load_time(columns: Sequence[TableColumn]) -> Guess | None:
-    if any(column.name == _DLT_LOAD for column in columns):
-        return Guess(f"to_timestamp({_DLT_LOAD}::double precision)", "when dlt began the load")
     times = _of_type(columns, "timestamp")
     if named := _named(times, _LOADS):
         return Guess(named.quoted, "named like a load time")
     if not times:
         return None
-    return Guess((_named(times, "updated modified created") or times[-1]).quoted, "a time, but is it the load's?")
+    return Guess(
+        (_named(times, "updated modified created") or times[-1]).quoted,
+        "a timestamp; check that it is set when the row is loaded",
+    )
 
 
 def tenant_candidates(columns: Sequence[TableColumn]) -> list[TableColumn]:
@@ -53,7 +43,7 @@ def tenant_candidates(columns: Sequence[TableColumn]) -> list[TableColumn]:
 
 
 def guess_tenant(candidates: Sequence[TableColumn], distinct: Mapping[str, int]) -> Guess:
-    """A tenant delivers again and again, so of the candidates it has the fewest values."""
+    """Choose the candidate with the fewest values: a table has fewer stores than customers."""
     if not candidates:
         return Guess("'all'", "no column is named like a tenant. If the rows have several, name their column")
     tenant = _named(candidates, "tenant") or min(candidates, key=lambda column: distinct.get(column.name, 0))
@@ -61,36 +51,31 @@ def guess_tenant(candidates: Sequence[TableColumn], distinct: Mapping[str, int])
     return Guess(tenant.name, "named like a tenant" + (f". Distinct values: {counts}" if counts else ""))
 
 
-def guess_settings(columns: Sequence[TableColumn], key: list[str], loaded_at: Guess) -> dict[str, Guess]:
+def guess_settings(columns: Sequence[TableColumn], loaded_at: Guess, inspector: Inspector) -> dict[str, Guess]:
     batch = _named([*_labels(columns), *_of_type(columns, "date")], _BATCHES, only_ids=True)
-    # dlt makes up `_dlt_id` anew for a row that it loads twice.
-    key = [] if "_dlt_id" in key else key
     return {
-        "business_date": _business_date([column for column in columns if column is not batch], loaded_at),
+        "business_date": _business_date([column for column in columns if column is not batch], loaded_at, inspector),
         "timezone": Guess("UTC", "where days begin, and the zone of times that name none"),
         "batch": Guess(batch.name, "named like a batch")
         if batch
         else Guess(None, "no column is named like a batch, so each date is one"),
-        "key": Guess(key, "a unique index" if key else "none found; list the columns that identify a row"),
-        "due_every": Guess("26h", "a daily load. With no new batch for so long, the gate says so"),
     }
 
 
-def _business_date(columns: Sequence[TableColumn], loaded_at: Guess) -> Guess:
+def _business_date(columns: Sequence[TableColumn], loaded_at: Guess, inspector: Inspector) -> Guess:
+    cast = inspector.cast
     dates = _of_type(columns, "date")
     if dates := [column for column in dates if not _named([column], _LOADS)]:
         return Guess((_named(dates, _DATES) or dates[0]).name, "a date" + f", one of {len(dates)}" * (len(dates) > 1))
     if times := [column for column in _of_type(columns, "timestamp") if column.quoted != loaded_at.value]:
-        return Guess(f"{(_named(times, _DATES) or times[0]).quoted}::date", "no column is a date, so this time's")
+        return Guess(cast((_named(times, _DATES) or times[0]).quoted, "date"), "the date of this timestamp")
     if named := _named(columns, "date day dt ds"):
-        return Guess(f"{named.quoted}::text::date", "named like a date")
-    return Guess(f"{loaded_at.value}::date", "nothing else gives a date, so the day of loading")
+        return Guess(cast(cast(named.quoted, "text"), "date"), "named like a date")
+    return Guess(cast(str(loaded_at.value), "date"), "nothing else gives a date, so the day of loading")
 
 
 def _labels(columns: Sequence[TableColumn]) -> list[TableColumn]:
-    """dlt's own columns are left out, since no producer knows their values."""
-    kinds = "text|char|smallint|integer|bigint|uuid"
-    return [column for column in columns if re.match(kinds, column.type) and not column.name.startswith("_dlt_")]
+    return [column for column in columns if re.match("text|(var)?char|smallint|integer|bigint|uuid", column.type)]
 
 
 def _of_type(columns: Sequence[TableColumn], prefix: str) -> list[TableColumn]:

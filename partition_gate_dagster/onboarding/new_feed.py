@@ -2,32 +2,22 @@
 
 import re
 import tempfile
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from partition_gate_dagster.errors import UsageError, suggest
-from partition_gate_dagster.ledger.catalog import columns_of
-from partition_gate_dagster.ledger.database import Database, WarehouseError
-from partition_gate_dagster.onboarding.guesses import (
-    Guess,
-    TableColumn,
-    guess_load_time,
-    guess_settings,
-    guess_tenant,
-    tenant_candidates,
-)
+from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.onboarding.columns import Guess
+from partition_gate_dagster.onboarding.inspector import Inspector, inspector_of
 from partition_gate_dagster.onboarding.layout import Layout
 from partition_gate_dagster.onboarding.roster import Roster, draft_roster
 from partition_gate_dagster.onboarding.scaffold import Scaffolding, init_project, project_files, write_files
 from partition_gate_dagster.onboarding.source_yaml import added_to_source, new_source
+from partition_gate_dagster.onboarding.table_settings import UNSAFE, guess_table
 from partition_gate_dagster.project.profile import Profile, read_profile
 from partition_gate_dagster.project.settings import MODEL_NAME, parse_settings
-from partition_gate_dagster.templates import Sql, identifier
-
-# dbt evaluates Jinja in a source's YAML, and does not escape a quote in a name.
-_UNSAFE = re.compile(r'\{[{%#]|["\x00-\x1f]')
+from partition_gate_dagster.templates import identifier
+from partition_gate_dagster.warehouses.open_tables import warehouse_of
 
 
 @dataclass(frozen=True)
@@ -54,8 +44,7 @@ def init_with_table(
     """Write the table's declaration, unless it has one, and all else that `init` does."""
     layout = Layout(directory)
     with Database(_profile(layout, target, profiles_dir)) as db:
-        db.profile.require_postgres("`init --table`, which guesses a feed's settings,")
-        schema, table = _find(db, wanted.table)
+        schema, table = _find(inspector_of(db), wanted.table)
         new = _already_declared(layout, schema, table, wanted) or _draft(db, layout, schema, table, wanted)
     before = {path: path.read_bytes() for path in new.files if path.exists()}
     try:
@@ -95,18 +84,17 @@ def _profile(layout: Layout, target: str | None, profiles_dir: Path | None) -> P
         return replace(profile, directory=layout.directory) if profile.directory == Path(scratch) else profile
 
 
-def _find(db: Database, table: str) -> tuple[str, str]:
-    tables = [(row["schema"], row["name"]) for row in db.rows("onboarding/list_tables")]
-    try:
-        parts = tuple(db.value("onboarding/split_name", name=table))
-    except WarehouseError:
-        parts = ()
-    # As SQL would read it; failing that, as it was typed.
+def _find(inspector: Inspector, table: str) -> tuple[str, str]:
+    tables = inspector.tables()
+    # Read the name as SQL would, and failing that as it was typed.
+    written = re.findall(r'"(?:[^"]|"")*"|[^.]+', table)
+    parts = tuple(part[1:-1].replace('""', '"') if part[0] == '"' else part.strip().lower() for part in written)
     found = [one for one in tables if parts in (one, one[1:])] or [one for one in tables if ".".join(one) == table]
     if len(found) != 1:
         choices = [".".join(one) for one in found or tables]
-        raise UsageError(f"{db.profile.address} has no one table or view `{table}`. {suggest(table, choices)}")
-    if _UNSAFE.search("".join(found[0])):
+        problem = "several tables named" if found else "no table or view"
+        raise UsageError(f"{inspector.address} has {problem} `{table}`. {suggest(table, choices)}")
+    if UNSAFE.search("".join(found[0])):
         raise UsageError(f"dbt cannot name {table}, because of its quotes or braces. Gate a view over it.")
     return found[0]
 
@@ -124,30 +112,18 @@ def _draft(db: Database, layout: Layout, schema: str, table: str, wanted: Wanted
     if path.exists() or name in (feed.name for feed in layout.feeds):
         raise UsageError(f"The project already has a feed or a file named for `{name}`. Give another with --feed.")
     parse_settings({}, name, "--feed")
-    relation = identifier(schema, table)
-    columns = [TableColumn(**row) for row in db.rows("onboarding/describe_columns", relation=relation.text)]
-    columns = [column for column in columns if not _UNSAFE.search(column.name)]
-    loaded_at = guess_load_time(columns)
-    if loaded_at is None:
-        raise UsageError(
-            f"{schema}.{table} has no timestamp column, and the gate measures freshness by the time of loading. "
-            "Add `loaded_at timestamptz default now()`, or gate a view that has one."
-        )
-    key = db.value("onboarding/unique_key", relation=relation.text) or []
-    settings: dict[str, Any] = {"tenant": _tenant(db, relation, columns, wanted.tenant)}
-    settings |= guess_settings(columns, [] if _UNSAFE.search("".join(key)) else key, loaded_at)
-    roster, controls = None, []
+    guessed = guess_table(db, schema, table, wanted.tenant)
+    settings, roster, controls = dict(guessed.settings), None, []
     if wanted.roster:
-        tenant, business_date = (_as_sql(settings[key], columns) for key in ("tenant", "business_date"))
-        roster = draft_roster(db, layout, name, relation, tenant, business_date)
-        # The roster itself notices a day on which nothing comes.
-        del settings["due_every"]
+        roster = draft_roster(guessed, layout, name)
         settings |= {"batch": None, "counts": "at_least", "manifest": f"{name}_owed", "completions": None}
+        settings["min_volume"] = Guess("60%", "a day with less of its tenant's usual number of rows is held")
     else:
         controls = _control_tables(db, layout, schema, name)
+        settings["due_every"] = Guess("26h", "a daily load. The gate reports it if no batch comes for so long")
         settings |= dict(zip(("manifest", "completions"), controls, strict=True))
     config = {
-        "loaded_at_field": loaded_at,
+        "loaded_at_field": guessed.loaded_at,
         "freshness": {"error_after": Guess({"count": 26, "period": "hour"}, "a daily load. An older batch is held")},
         "meta": {"partition_gate": settings},
     }
@@ -164,29 +140,10 @@ def _draft(db: Database, layout: Layout, schema: str, table: str, wanted: Wanted
     return NewFeed(name, {path: text} | (roster.files if roster else {}), roster)
 
 
-def _tenant(db: Database, relation: Sql, columns: list[TableColumn], chosen: str | None) -> Guess | str:
-    names = [column.name for column in columns]
-    if chosen is not None and chosen not in names:
-        raise UsageError(f"--tenant: {relation} has no column `{chosen}`. {suggest(chosen, names)}")
-    if chosen is not None:
-        return chosen
-    candidates, distinct = tenant_candidates(columns), {}
-    # Where the role may not read the table, the names alone decide.
-    with suppress(WarehouseError), db.transaction():
-        if counted := [column.name for column in candidates]:
-            (distinct,) = db.rows("onboarding/count_distinct", relation=relation, columns=counted, most_rows=1_000_000)
-    return guess_tenant(candidates, distinct)
-
-
-def _as_sql(setting: Guess | str, columns: list[TableColumn]) -> Sql:
-    written = str(setting.value) if isinstance(setting, Guess) else setting
-    return Sql(next((column.quoted for column in columns if column.name == written), written))
-
-
 def _control_tables(db: Database, layout: Layout, schema: str, feed: str) -> list[str]:
     # A manifest does not name its feed, so a table that another feed reads cannot be shared.
     taken = {name for other in layout.feeds for name in (other.settings.manifest, other.settings.completions)}
     return [
-        usual if usual not in taken and columns_of(db, identifier(schema, usual)) else f"{feed}_{role}"
+        usual if usual not in taken and warehouse_of(db).columns_of(identifier(schema, usual)) else f"{feed}_{role}"
         for usual, role in (("expected_partitions", "manifest"), ("delivery_completion", "completions"))
     ]

@@ -9,6 +9,8 @@ from partition_gate_dagster.onboarding.checks import Check
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.warehouses.open_tables import tables_of
 
+_FIRST_DATE = "select min(business_date) from ({{ landed }}) as landed where business_date >= {{ since }}"
+
 
 def check_retention(db: Database, feed: Feed) -> Iterator[Check]:
     """A purge takes the oldest date first, so the whole landing table is read only if that date has gone."""
@@ -21,9 +23,9 @@ def check_retention(db: Database, feed: Feed) -> Iterator[Check]:
         return
     day, batch_ids = oldest[0]["business_date"], oldest[0]["batch_ids"]
     with inputs.reading():
-        if db.value("onboarding/first_landed_date", landed=inputs.landed(batch_ids), since=day) == day:
+        if db.value(_FIRST_DATE, landed=inputs.landed(batch_ids), since=day) == day:
             return
-        kept_from = db.value("onboarding/first_landed_date", landed=inputs.landed(), since=day)
+        kept_from = db.value(_FIRST_DATE, landed=inputs.landed(), since=day)
     days = max((datetime.now(UTC).date() - kept_from).days, 1) if kept_from else 1
     yield Check(
         "retention",

@@ -8,9 +8,9 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.manifests.roster_file import as_cell, read_roster
 from partition_gate_dagster.onboarding.layout import Layout
+from partition_gate_dagster.onboarding.table_settings import GuessedTable
 from partition_gate_dagster.onboarding.templates import file_text
 from partition_gate_dagster.templates import Sql
 
@@ -34,21 +34,20 @@ class Roster:
     left_out: list[str]
 
 
-def draft_roster(db: Database, layout: Layout, feed: str, relation: Sql, tenant: Sql, business_date: Sql) -> Roster:
+def draft_roster(table: GuessedTable, layout: Layout, feed: str) -> Roster:
     if taken := layout.buildable & {f"{feed}_roster", f"{feed}_owed"}:
         raise UsageError(
-            f"The project already has a model or seed `{min(taken)}`. Name the feed otherwise with --feed."
+            f"The project already has a model or seed `{min(taken)}`. Give the feed another name with --feed."
         )
-    with db.transaction():
-        db.execute("ledger/measuring_settings", timezone="UTC")
-        landed = {"relation": relation, "tenant": tenant, "business_date": business_date}
-        tenants = db.rows("onboarding/list_tenants", most_tenants=_MOST_TENANTS + 1, **landed)
+    rows, tenant = table.rows, table.as_sql("tenant")
+    deleted = table.as_sql("deleted") if "deleted" in table.settings else Sql("false")
+    tenants = rows.tenants(tenant, table.as_sql("business_date"), deleted, _MOST_TENANTS + 1)
+    if len(tenants) > _MOST_TENANTS:
+        raise UsageError(f"{tenant} has over {_MOST_TENANTS:,} values. Name the tenant's column with --tenant.")
     left_out = [row["tenant_id"] for row in tenants if as_cell(row["tenant_id"]) is None]
     tenants = [row for row in tenants if row["tenant_id"] not in left_out]
     if not tenants:
-        raise UsageError(f"{relation} has no rows yet, so there are no tenants to list. Load it first.")
-    if len(tenants) > _MOST_TENANTS:
-        raise UsageError(f"{tenant} has over {_MOST_TENANTS:,} values. Name the tenant's column with --tenant.")
+        raise UsageError(f"{rows.relation} has no rows yet, so there are no tenants to list. Load it first.")
     newest = max(row["last_date"] for row in tenants)
     gone = {row["tenant_id"]: row["last_date"] for row in tenants if newest - row["last_date"] > _GONE_AFTER}
     lines = io.StringIO()
@@ -57,7 +56,7 @@ def draft_roster(db: Database, layout: Layout, feed: str, relation: Sql, tenant:
         + [(as_cell(row["tenant_id"]), row["first_date"], gone.get(row["tenant_id"]), 1) for row in tenants]
     )
     seed = layout.seed_paths[0] / f"{feed}_roster.csv"
-    # A table that has rows of today gets them during their own day.
+    # If the table has rows for today, its loader runs during the day, and today must be in the manifest.
     last_date = "today" if newest == tenants[0]["today"] else "yesterday"
     files = {
         seed: lines.getvalue(),

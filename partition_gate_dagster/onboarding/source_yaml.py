@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from partition_gate_dagster.onboarding.guesses import Guess
+from partition_gate_dagster.onboarding.columns import Guess
 from partition_gate_dagster.onboarding.layout import SourceTable
 from partition_gate_dagster.onboarding.templates import as_yaml
 from partition_gate_dagster.project.project_yaml import mapping

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import yaml
 
-from partition_gate_dagster.onboarding import table_checks
+from partition_gate_dagster.onboarding import index_checks, table_checks
 from tests.support.lab import feed_table
 from tests.support.programs import free_port, pgbouncer
 
@@ -40,6 +40,30 @@ def test_what_weakens_the_gate_is_a_warning_until_it_is_fixed(lab, monkeypatch):
     table["config"] |= yaml.safe_load(found["load time"]["fix"].partition(": ")[2].rstrip("."))
     lab.declare(table)
     assert faults(lab, 0) == []
+
+
+def test_it_names_the_index_that_finds_corrections_and_a_feed_with_a_typo(lab, monkeypatch):
+    def index_faults(exit_code=0):
+        return {check["name"]: check["fix"] for check in faults(lab, exit_code) if check["name"].endswith("index")}
+
+    lab.sql("create index on source_events (batch_id)")
+    fix = 'create index concurrently on landing.source_events ("batch_id", "loaded_at");'
+    assert index_faults() == {"load index": fix}
+    lab.sql(fix)
+    assert index_faults() == {}
+
+    table = feed_table()
+    table["config"]["loaded_at_field"] = "loaded_at + interval '1 second'"
+    lab.declare(table)
+    assert index_faults() == {}
+    monkeypatch.setattr(index_checks, "MOST_ROWS_TO_SCAN", 0)
+    assert index_faults()["load index"].startswith("Store the value of `loaded_at_field` in a column")
+
+    lab.add_items()
+    sources = lab.directory / "models/sources.yml"
+    sources.write_text(sources.read_text().replace("publish_as: published_items", "publish_ass: published_items"))
+    [typo] = (check for check in faults(lab, 1) if check["status"] == "fail")
+    assert (typo["feed"], "unknown key `publish_ass`" in typo["detail"]) == ("items", True)
 
 
 def test_the_grants_that_it_asks_for_are_enough_to_publish(lab, monkeypatch):

@@ -168,6 +168,65 @@ def test_a_table_is_declared_with_its_guesses_marked(lab, tmp_path, columns, loa
 
 
 @pytest.mark.parametrize(
+    ("columns", "rows", "loaded_at", "guessed"),
+    [
+        (
+            "no int primary key, _fivetran_synced timestamptz, _fivetran_deleted boolean",
+            ["1, now(), false", "2, now(), true"],
+            "_fivetran_synced",
+            {"key": ["no"], "key_scope": "feed", "deleted": "_fivetran_deleted", "max_removed": "10%"},
+        ),
+        (
+            "id int, _fivetran_start timestamptz, _fivetran_synced timestamptz",
+            ["1, now(), now()", "1, '2026-01-01', now()"],
+            "_fivetran_synced",
+            {"key": ["id", "_fivetran_start"], "key_scope": "feed", "max_removed": "10%"},
+        ),
+        (
+            "sale_id int, _airbyte_raw_id text primary key, _airbyte_extracted_at timestamptz, _ab_cdc_deleted_at text",
+            ["1, 'x', now(), null", "1, 'y', now(), '2026-09-23'"],
+            "_airbyte_extracted_at",
+            {"key": ["store_id", "sale_id"], "key_scope": "feed", "deleted": "_ab_cdc_deleted_at is not null"}
+            | {"max_removed": "10%"},
+        ),
+        (
+            "id int, __deleted text, __source_ts_ms bigint, __ts_ms bigint",
+            ["1, 'false', 0, extract(epoch from now()) * 1000", "2, 'true', 0, 0"],
+            "to_timestamp(__ts_ms::double precision / 1000)",
+            {"key": ["id"], "key_scope": "feed", "deleted": "__deleted", "max_removed": "10%"},
+        ),
+    ],
+    ids=["Fivetran", "Fivetran history", "Airbyte", "Debezium"],
+)
+def test_a_loaders_columns_give_settings_that_publish_its_live_rows(lab, columns, rows, loaded_at, guessed):
+    lab.sql(f"create table pos_sales ({columns}, sold_at timestamp, store_id text)")
+    for row, store in zip(rows, ("north", "south"), strict=True):
+        lab.sql(f"insert into pos_sales values ({row}, '2026-09-22 10:00', '{store}')")
+    shutil.rmtree(lab.directory / "models")
+    assert lab.cli("init", "--table", "pos_sales", "--roster").exit_code == 0
+    config = declared_config(lab.directory, "pos_sales")
+    settings = config["meta"]["partition_gate"]
+    assert (config["loaded_at_field"], settings["business_date"]) == (loaded_at, "sold_at::date")
+    proposed = settings.keys() & {"key", "key_scope", "deleted", "max_removed"}
+    assert {name: settings[name] for name in proposed} == guessed
+    assert settings["min_volume"] == "60%"
+    assert lab.run("2026-09-22")["final_decision"] == "PUBLISH"
+    live = ["north"] if "deleted" in guessed else ["north", "south"]
+    assert lab.column("select store_id from published_pos_sales order by 1") == live
+
+
+def test_a_log_of_changes_is_not_taken_for_a_table_that_is_updated_in_place(lab, tmp_path):
+    lab.sql("create table changes as select 1 as id, unnest(array['c', 'u', 'd']) as __op, 0 as __ts_ms")
+    assert "Debezium seems to append each change" in Lab(tmp_path).cli("init", "--table", "changes").stdout
+    assert not declared_config(tmp_path, "changes")["meta"]["partition_gate"].keys() & {"key_scope", "deleted"}
+
+
+def declared_config(directory, feed):
+    declared = yaml.safe_load((directory / f"models/partition_gate/{feed}_source.yml").read_text())
+    return declared["sources"][0]["tables"][0]["config"]
+
+
+@pytest.mark.parametrize(
     ("table", "complaint"), [("landing.source_event", "Did you mean `landing.source_events`"), ("bare", "no timestamp")]
 )
 def test_a_table_that_cannot_be_gated_is_refused_before_anything_is_written(lab, tmp_path, table, complaint):

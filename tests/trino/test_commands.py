@@ -133,7 +133,7 @@ def test_what_trino_cannot_give_is_refused_with_the_reason(lake, settings, said)
 
 @pytest.mark.parametrize(
     "command",
-    ["init --table landing.other", "reconcile --raw a --model b --key k --event-time e --loaded-at l"],
+    ["reconcile --raw a --model b --key k --event-time e --loaded-at l"],
 )
 def test_a_command_that_needs_postgres_says_so(lake, command):
     done = lake.cli(*command.split())

@@ -1,1 +1,0 @@
-select count(distinct tenant_id) as tenants from ({{ declared }}) as declared;

@@ -1,1 +1,0 @@
-select current_setting('transaction_read_only')::boolean as read_only;

@@ -1,1 +1,0 @@
-select parse_ident({{ name }}) as parts;
