@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 import yaml
 
 from tests.support.lab import reasons
+from tests.trino.lake import PROFILE
 
 
 def test_a_loaders_table_gets_a_roster_that_follows_its_file(lake):
     shutil.rmtree(lake.directory / "models")
+    lake.write("profiles.yml", PROFILE.partition("    producer:")[0])
     lake.trino(
         "create table landing.sales as select *, timestamp '2026-09-22 10:00:00.000000' as \"order\","
         " cast(to_unixtime(now()) * 1000 as bigint) as __ts_ms"
