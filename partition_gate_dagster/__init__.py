@@ -15,6 +15,7 @@ if TYPE_CHECKING:
         feed_partitions,
         partitioned_dbt_assets,
     )
+    from partition_gate_dagster.orchestration.rebuild_checks import rebuild_checks
 
 __all__ = [
     "GateError",
@@ -24,6 +25,7 @@ __all__ = [
     "build_definitions",
     "feed_partitions",
     "partitioned_dbt_assets",
+    "rebuild_checks",
     "record_completion",
 ]
 
@@ -34,6 +36,7 @@ _MODULES = {
     "build_definitions": "orchestration.public",
     "feed_partitions": "orchestration.public",
     "partitioned_dbt_assets": "orchestration.public",
+    "rebuild_checks": "orchestration.rebuild_checks",
     "record_completion": "manifests.completions",
 }
 

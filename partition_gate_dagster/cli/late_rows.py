@@ -2,14 +2,15 @@
 
 import gc
 import shlex
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from partition_gate_dagster.cli import demo
 from partition_gate_dagster.cli.demo import DEMO_DIR, DemoDir, DemoProject
-from partition_gate_dagster.cli.losses import print_audits, print_reconciliation, print_repair
+from partition_gate_dagster.cli.losses import print_audits, print_comparisons, print_reconciliation, print_repair
 from partition_gate_dagster.cli.options import AsJson, Place, with_place
 from partition_gate_dagster.cli.terminal import plain, print_json, progress_printer, say
 from partition_gate_dagster.errors import UsageError
@@ -53,26 +54,25 @@ def reconcile(
     """
     from partition_gate_dagster.late_rows.comparison import Comparison
     from partition_gate_dagster.late_rows.reconcile import reconcile as compare
-    from partition_gate_dagster.ledger.database import Database
-    from partition_gate_dagster.project.profile import read_profile
+    from partition_gate_dagster.project.dbt_adapter import dbt_of
 
     if dry_run and not repairing:
         raise UsageError("--dry-run goes with --repair. Without --repair nothing is changed.")
     comparison = Comparison(
         raw, model, _listed(key), event_time, loaded_at, _listed(model_key), where, timezone, both_ways
     )
+    dbt = dbt_of(place.project, place.target, place.profiles_dir)
     if repairing:
         from partition_gate_dagster.late_rows.repair import repair
 
-        done = repair(place.open(), comparison, dry_run=dry_run, keys_to=keys_to, progress=progress_printer())
+        done = repair(dbt, comparison, dry_run=dry_run, keys_to=keys_to, progress=progress_printer())
         if as_json:
             print_json(done.document())
         else:
             print_reconciliation(done.before)
             print_repair(done)
         raise typer.Exit(done.exit_code)
-    with Database(read_profile(place.project.expanduser().resolve(), place.target, place.profiles_dir)) as db:
-        result = compare(db, comparison, keys_to)
+    result = compare(dbt, comparison, keys_to)
     if as_json:
         print_json(result.document())
     else:
@@ -93,7 +93,19 @@ def audit_incrementals(
         Path | None,
         typer.Option("--manifest", metavar="FILE", help="Use dbt's compiled SQL, and the catalog.json beside it."),
     ] = None,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a model is unknown.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a model is unknown, or not compared.")] = False,
+    variables: Annotated[
+        str | None, typer.Option("--vars", metavar="YAML", help="Values of dbt variables, as dbt takes them.")
+    ] = None,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Compare each built model with its full rebuild, in the warehouse.")
+    ] = False,
+    select: Annotated[
+        list[str] | None, typer.Option("--select", metavar="MODELS", help="With --compare: a dbt selection.")
+    ] = None,
+    where: Annotated[
+        str | None, typer.Option("--where", metavar="SQL", help="With --compare: only rows that meet this condition.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Judge whether each incremental model can lose, keep or double rows that a full rebuild would not.
@@ -101,17 +113,31 @@ def audit_incrementals(
     It reads the files of any dbt project, and needs no adapter and no connection. Exits 20 if a model is unsafe, and
     does not accept that in its meta.
 
-    Example: partition-gate audit-incrementals --project ../analytics
+    With --compare it also runs each model's full query against its table, writes nothing, and exits 20 only if one
+    differs.
+
+    Example: partition-gate audit-incrementals --project ../analytics --compare
     """
     from partition_gate_dagster.incremental_audit.audit import audit_project
 
+    if (select or where) and not compare:
+        raise UsageError("--select and --where go with --compare.")
+    values, progress = _variables(variables), progress_printer()
     # Parsed SQL fills the heap, and the collector would spend half the time looking through it.
     gc.set_threshold(100_000)
     report = audit_project(
-        place.project, dialect, place.target, place.profiles_dir, manifest=manifest, progress=progress_printer()
+        place.project, dialect, place.target, place.profiles_dir, manifest=manifest, variables=values, progress=progress
     )
+    if compare:
+        from partition_gate_dagster.incremental_audit.compare.project import with_comparisons
+        from partition_gate_dagster.project.dbt_adapter import dbt_of
+
+        dbt = dbt_of(place.project, place.target, place.profiles_dir)
+        report = with_comparisons(report, dbt, select or (), where, values, progress)
     if as_json:
         print_json(report.document())
+    elif report.comparisons:
+        print_comparisons(report)
     else:
         print_audits(report)
     raise typer.Exit(report.exit_code(strict=strict))
@@ -142,6 +168,15 @@ class _Narrator:
     def chapter(self, title: str) -> None:
         say()
         say(plain(title, "bold"))
+
+
+def _variables(text: str | None) -> dict[str, Any]:
+    import yaml
+
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        if isinstance(values := yaml.safe_load(text or "{}"), dict):
+            return {str(name): value for name, value in values.items()}
+    raise UsageError("--vars must be a YAML dictionary, such as '{days_back: 3}'.")
 
 
 def _listed(columns: list[str] | None) -> tuple[str, ...]:

@@ -8,11 +8,12 @@ from partition_gate_dagster.text import counted
 
 if TYPE_CHECKING:
     from partition_gate_dagster.incremental_audit.report import Report
-    from partition_gate_dagster.late_rows.reconcile import Reconciliation
+    from partition_gate_dagster.late_rows.reconciliation import Reconciliation
     from partition_gate_dagster.late_rows.repair import Repair
 
 _DATES_SHOWN = 31
 _STYLES = {"safe": "green", "unsafe": "bold red", "unknown": "magenta"}
+_OUTCOME_STYLES = {"equal": "green", "differs": "bold red", "not_compared": "magenta"}
 
 
 def print_reconciliation(result: "Reconciliation") -> None:
@@ -34,8 +35,12 @@ def print_reconciliation(result: "Reconciliation") -> None:
 
 
 def _print_keys(result: "Reconciliation", keys: list[list[str | None]]) -> None:
+    say(f"  sample keys  {_samples(result.key, keys)}")
+
+
+def _samples(names: list[str], keys: list[list[str | None]]) -> str:
     samples = ("/".join("NULL" if part is None else part for part in key) for key in keys)
-    say(f"  sample keys  {'/'.join(result.key)}: {', '.join(samples)}")
+    return f"{'/'.join(names)}: {', '.join(samples)}"
 
 
 def _print_missing(result: "Reconciliation") -> None:
@@ -78,7 +83,7 @@ def print_audits(report: "Report") -> None:
     for audit in report.models:
         say(plain(f"{audit.verdict:<8}", _STYLES[audit.verdict]), plain(audit.name, "bold"), f"  {audit.file}")
         for finding in audit.findings:
-            label = "" if audit.verdict == "safe" else f"{finding.code}{' (minor)' if finding.is_minor else ''}: "
+            label = "" if finding.verdict == "safe" else f"{finding.code}{' (minor)' if finding.is_minor else ''}: "
             say(f"        {label}{finding.reason}")
             if finding.accepted or finding.fix:
                 say(f"        Accepted: {finding.accepted}" if finding.accepted else f"        Fix: {finding.fix}")
@@ -87,14 +92,35 @@ def print_audits(report: "Report") -> None:
         say(plain("skipped ", "dim"), f"{skipped.name}: {skipped.reason}")
     worst = [audit.findings[0] for audit in report.models]
     tally = {verdict: f"{sum(one.verdict == verdict for one in worst):,} {verdict}" for verdict in _STYLES}
-    if minor := sum(one.is_minor for one in worst):
-        tally["unsafe"] += f" ({minor:,} of them minor)"
+    minor = sum(finding.is_minor for audit in report.models for finding in audit.findings)
     accepted = sum(bool(finding.accepted) for audit in report.models for finding in audit.findings)
     say(
         f"{counted(len(worst), 'incremental model')}: {', '.join(tally.values())}.",
+        f" {counted(minor, 'minor remark')}." if minor else "",
         f" {counted(accepted, 'finding')} accepted." if accepted else "",
         f" {len(report.skipped):,} skipped." if report.skipped else "",
     )
+
+
+def print_comparisons(report: "Report") -> None:
+    """What the SQL suggests is shown only for a model that differs, where it may be the cause."""
+    indent = " " * 13
+    for audit in report.models:
+        if not (found := audit.comparison):
+            continue
+        outcome = plain(f"{found.outcome:<13}", _OUTCOME_STYLES[found.outcome])
+        say(outcome, plain(audit.name, "bold"), f"  {audit.file}")
+        say(indent, found.reason)
+        for kind, difference in found.differences.items():
+            say(indent, plain(f"{kind:<9}", "dim"), _samples(found.key, difference.sample_keys))
+        if found.outcome == "differs" and audit.verdict == "unsafe":
+            say(indent, f"Likely cause: {audit.findings[0].reason}")
+            say(indent, f"Fix: {audit.findings[0].fix}")
+        say()
+    outcomes: list[str] = [found.outcome for found in report.comparisons]
+    equal, differing, others = (outcomes.count(outcome) for outcome in _OUTCOME_STYLES)
+    tally = f"{equal:,} equal, {differing:,} different, {others:,} not compared"
+    say(f"{counted(len(outcomes), 'incremental model')}: {tally}.")
 
 
 def _span(seconds: float) -> str:

@@ -13,7 +13,8 @@ from partition_gate_dagster.errors import GateError, UsageError
 from partition_gate_dagster.incremental_audit.audit import audit_project
 from partition_gate_dagster.incremental_audit.report import Report
 from partition_gate_dagster.late_rows.comparison import Comparison
-from partition_gate_dagster.late_rows.reconcile import Reconciliation, reconcile
+from partition_gate_dagster.late_rows.reconcile import reconcile
+from partition_gate_dagster.late_rows.reconciliation import Reconciliation
 from partition_gate_dagster.late_rows.repair import Repair, repair
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.project import dbt_package
@@ -23,8 +24,8 @@ from partition_gate_dagster.templates import identifier
 STAGING = "stg_shipment_events"
 COMPARISON = Comparison("freight.shipment_events", STAGING, ("event_id",), "event_timestamp", "_fivetran_synced")
 
-_MODELS = Path("models/shipments")
-_FAULTY_MODEL = Path(__file__).parent / "sql" / "late_rows" / f"{STAGING}.sql"
+MODELS = Path("models/shipments")
+FAULTY_MODEL = Path(__file__).parent / "sql" / "late_rows" / f"{STAGING}.sql"
 _BUILD = ("build", "--select", f"{STAGING}+", "--exclude", "holds_every_raw_event")
 
 
@@ -77,14 +78,14 @@ def play(workspace: Workspace, narrator: Narrator) -> None:
         narrator.tell(f"All green. fct_shipments has {before:,} delivery confirmations.")
 
         narrator.chapter("2. partition-gate reconcile")
-        narrator.show_reconciliation(reconcile(db, COMPARISON))
+        narrator.show_reconciliation(reconcile(project.dbt, COMPARISON))
 
         narrator.chapter("3. partition-gate audit-incrementals")
         narrator.show_audits(audit_project(faulty.directory))
 
         narrator.chapter("4. partition-gate reconcile --repair")
-        narrator.tell(f"The model now selects with partition_gate.newly_loaded, as in {_MODELS / _FAULTY_MODEL.name}.")
-        done = repair(project, COMPARISON)
+        narrator.tell(f"The model now selects with partition_gate.newly_loaded, as in {MODELS / FAULTY_MODEL.name}.")
+        done = repair(project.dbt, COMPARISON)
         narrator.show_repair(done)
         if done.exit_code:
             raise GateError("The repair left rows missing.")
@@ -94,12 +95,12 @@ def play(workspace: Workspace, narrator: Narrator) -> None:
 
 def faulty_copy(project: Project, directory: Path) -> Project:
     """Copy the shipments example, with the staging model as it was before it was fixed."""
-    if not (project.directory / _MODELS).is_dir():
-        raise UsageError(f"{project.directory} has no {_MODELS}. Run `partition-gate demo reset`, and try again.")
-    shutil.copytree(project.directory / _MODELS, directory / _MODELS, copy_function=shutil.copyfile)
+    if not (project.directory / MODELS).is_dir():
+        raise UsageError(f"{project.directory} has no {MODELS}. Run `partition-gate demo reset`, and try again.")
+    shutil.copytree(project.directory / MODELS, directory / MODELS, copy_function=shutil.copyfile)
     for name in ("dbt_project.yml", "profiles.yml", "packages.yml"):
         shutil.copyfile(project.directory / name, directory / name)
-    shutil.copyfile(_FAULTY_MODEL, directory / _MODELS / _FAULTY_MODEL.name)
+    shutil.copyfile(FAULTY_MODEL, directory / MODELS / FAULTY_MODEL.name)
     dbt_package.vendor(directory)
     return Project(directory)
 

@@ -1,1 +1,1 @@
-"""Judges incremental models from a dbt project's files: no adapter, no connection, and no dbt. Start at `audit`."""
+"""Judges incremental models. `audit` reads a project's files, with no dbt; `compare` asks the warehouse."""

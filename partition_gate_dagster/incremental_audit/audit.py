@@ -1,8 +1,9 @@
 """Finds a project's incremental models. Each is `unsafe` by a known fault, `safe` by its shape, or `unknown`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 from partition_gate_dagster.incremental_audit.dbt_artifacts import add_artifacts
 from partition_gate_dagster.incremental_audit.filter_faults import filter_faults
@@ -23,6 +24,8 @@ _REBUILT_WHOLE = ("view", "table", "ephemeral", "materialized_view", "dynamic_ta
 _ON_TARGET = re.compile(r"target\.name[\w.]* == (\w+)|(\w+) in target\.name")
 # A model that is built whole here may be incremental on another target, or with other variables.
 _INCREMENTAL_ELSEWHERE = re.compile(r"""['"]incremental['"]|is_incremental|materialized\s*=\s*(?![\s'"])""")
+# For Jinja that fails before it reaches its config().
+_DISABLED = re.compile(r"""\{\{-?\s*config\s*\((?:(?!\}\}).)*\benabled\s*=\s*[Ff]alse\s*[,)]""", re.DOTALL)
 
 
 def audit_project(
@@ -32,10 +35,12 @@ def audit_project(
     profiles_dir: Path | None = None,
     *,
     manifest: Path | None = None,
+    variables: Mapping[str, Any] | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Report:
     progress("Reading the project")
     files = read_project(directory, target, profiles_dir)
+    files.variables |= variables or {}
     if manifest:
         progress(add_artifacts(files, manifest))
     relations, report = Relations(files, dialects_for(dialect, files.adapter)), Report()
@@ -59,7 +64,7 @@ def _audit_model(relations: Relations, model: Model) -> ModelAudit | str | None:
     if model.package != relations.files.name:
         return f"It belongs to the package {model.package}."
     enabled = [rendering for rendering in incremental if str(rendering.config.get("enabled")).lower() != "false"]
-    if not enabled:
+    if not enabled or (enabled[0].failure and _DISABLED.search(model.code)):
         return "It is disabled."
     findings = _judge_compiled(relations, model) or _judge_branches(relations, model, enabled)
     distinct = sorted({one.code: one for one in reversed(findings)}.values(), key=lambda one: one.rank)
@@ -119,15 +124,14 @@ def _judge(relations: Relations, model: Model, rendering: Rendering) -> list[Fin
             raise rendering.failure
         build = Build(relations, model, rendering)
         findings += filter_faults(build) + write_faults(build)
-        if QUERY_RESULT in str(rendering.answers):
+        if asked := [question for question in rendering.answers if QUERY_RESULT in question]:
             # The Jinja tests what it fetched, and so may provide for an empty model.
             findings = [finding for finding in findings if not finding.is_minor]
-            findings = findings or [NotProven("Its Jinja branches on the result of a query.").finding]
+            findings = findings or [NotProven(f"Its Jinja branches on {asked[0].partition('.')[0]}.").finding]
         if any(finding.is_major for finding in findings):
             return [finding for finding in findings if finding.verdict == "unsafe"]
         if all(finding.is_minor for finding in findings):
-            shape = safe_shape(build)
-            return findings or [shape]
+            findings.append(safe_shape(build))
     except NotProven as doubt:
         findings.append(doubt.finding)
     except RecursionError:

@@ -9,6 +9,7 @@ from sqlglot import exp
 from partition_gate_dagster.incremental_audit.filters import Filter
 from partition_gate_dagster.incremental_audit.findings import META_KEY, Finding
 from partition_gate_dagster.incremental_audit.incremental_build import Build, Condition
+from partition_gate_dagster.incremental_audit.intervals import DAY
 from partition_gate_dagster.incremental_audit.load_times import names_a_partition, role_of
 from partition_gate_dagster.incremental_audit.project_files import LOAD_WORDS
 from partition_gate_dagster.incremental_audit.rendering import renderings
@@ -17,6 +18,7 @@ from partition_gate_dagster.incremental_audit.value_origins import Term
 
 _NEWLY_LOADED = "Select the rows with partition_gate.newly_loaded, or filter on the source's load time as it does."
 _DECLARE = f"If it tells when the row was written, give the source `meta: {{{META_KEY}: {{load_time: COLUMN}}}}`."
+_DATES = re.compile(r"(^|_)(date|day|ds)$")
 
 
 def filter_faults(build: Build) -> list[Finding]:
@@ -79,6 +81,8 @@ def _gap(build: Build, found: Filter) -> str | None:
     """Say how a watermark skips rows even if its column is a load time."""
     column = found.columns[0]
     lookback = column.shift - (build.own_watermark(found) or found.bounds[0]).shift
+    if found.operator == ">" and not lookback and (column.truncated == DAY or _DATES.search(column.name)):
+        return "is strict on a date, and so looks back less than it rounds: the rest of that day is lost"
     if found.role != "load_time" and (column.table.is_stamped or not LOAD_WORDS.search(column.name)):
         return None
     if lookback < 0:

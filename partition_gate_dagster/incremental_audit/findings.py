@@ -12,14 +12,15 @@ VERDICTS: dict[str, Verdict] = {
     "PARTIAL_OVERWRITE": "unsafe",
     "ROWS_DOUBLED": "unsafe",
     "DELETED_ROWS_KEPT": "unsafe",
-    "EMPTY_FIRST_BUILD": "unsafe",
     "LOAD_TIME_UNDECLARED": "unknown",
     "NOT_PROVEN": "unknown",
     "SAFE_SHAPE": "safe",
+    # A minor finding comes last, so that it is never a model's headline.
+    "EMPTY_FIRST_BUILD": "unsafe",
 }
 # The audit's key in the `meta` of a model or a source. `partition_gate` there would declare a feed.
 META_KEY = "audit_incrementals"
-_RECONCILE = "Compare the model with its source: partition-gate reconcile --both-ways."
+_COMPARE = "Ask the warehouse: partition-gate audit-incrementals --compare."
 
 
 @dataclass(frozen=True)
@@ -50,5 +51,5 @@ class Finding:
 class NotProven(Exception):
     """The model does something that the audit cannot vouch for. The reason is a sentence that says what."""
 
-    def __init__(self, reason: str, fix: str = _RECONCILE) -> None:
+    def __init__(self, reason: str, fix: str = _COMPARE) -> None:
         self.finding = Finding("NOT_PROVEN", reason, fix)

@@ -11,7 +11,7 @@ from partition_gate_dagster.incremental_audit.relations import Relations
 from partition_gate_dagster.incremental_audit.sql_tree import Node, bare, branches, definition, inputs
 from partition_gate_dagster.incremental_audit.value_origins import Kind, Term, altered, truncated
 
-_CLOCKS = re.compile(
+CLOCKS = re.compile(
     r"current_?(date|time|timestamp|datetime)|localtime(stamp)?|now|get(utc)?date|sysdate(time)?|systimestamp|today"
     r"|(statement|transaction|clock|utc)_timestamp"
 )
@@ -159,11 +159,11 @@ class Lineage:
         return first if is_a_mark and all(term.kind == "constant" for term in others) else altered(first + others)
 
     def _function(self, node: exp.Func) -> list[Term]:
-        name = _function_name(node)
+        name = function_name(node)
         arguments = [inner for inner in node.iter_expressions() if not isinstance(inner, exp.Var | exp.DataType)]
-        if name == OPAQUE or (isinstance(node, exp.Anonymous) and not arguments and not _CLOCKS.fullmatch(name)):
+        if name == OPAQUE or (isinstance(node, exp.Anonymous) and not arguments and not CLOCKS.fullmatch(name)):
             return [Term("opaque" if arguments else "given")]
-        if _CLOCKS.fullmatch(name):
+        if CLOCKS.fullmatch(name):
             return _clock(name)
         if _SHIFTS.fullmatch(name) and isinstance(node, exp.Anonymous) and len(arguments) == 3:
             return self._shifted(node, arguments[2], arguments[1], arguments[0].name)
@@ -178,7 +178,7 @@ class Lineage:
     def _shifted(self, node: Node, moved: Node, amount: Node, unit: str) -> list[Term]:
         if (seconds := seconds_in(amount, unit)) is None:
             return self._mixed(node)
-        seconds *= -1 if _function_name(node).endswith("sub") else 1
+        seconds *= -1 if function_name(node).endswith("sub") else 1
         return [replace(term, shift=term.shift + seconds) for term in self.terms(moved)]
 
     def _mixed(self, node: Node) -> list[Term]:
@@ -186,7 +186,7 @@ class Lineage:
         return altered([term for term in terms if term.kind != "constant"] or terms[:1] or [Term("constant")])
 
 
-def _function_name(node: Node) -> str:
+def function_name(node: Node) -> str:
     return (
         node.sql_name() if isinstance(node, exp.Func) and node.key != "anonymous" else node.name or node.key
     ).lower()

@@ -10,7 +10,7 @@ from partition_gate_dagster.incremental_audit.value_origins import Term
 Role = Literal["load_time", "publication", "unsure", "not_load_time", "published"]
 
 # Loaders add these to every table, so they need no declaration.
-_LOADERS_OWN = ("_fivetran_synced", "_airbyte_extracted_at", "_airbyte_emitted_at", "_sdc_batched_at")
+LOADERS_OWN = ("_fivetran_synced", "_airbyte_extracted_at", "_airbyte_emitted_at", "_sdc_batched_at")
 _EVENT_NAMES = re.compile(
     r"(^|_)(block|event|evt|order|trade|transaction|txn?|business|sale|purchase|payment|invoice|session"
     r"|ordered|occurred|happened|shipped|paid|sold|purchased|placed)"
@@ -35,11 +35,16 @@ def names_a_partition(key: dict[str, list[Term]]) -> bool:
     return bool(periods) and all(name in periods or _OWNERS.search(name) for name in key)
 
 
+def identifying(columns: list[Term]) -> set[str]:
+    """Name the columns that tell one of an owner's rows from another."""
+    return {column.name for column in columns if column.kind == "column" and not _OWNERS.search(column.name)}
+
+
 def _role(column: Term, written: str) -> Role:
     name, source = column.name, column.table.source
     if column.table.is_published:
         return "publication" if name == "_publication_id" else "published"
-    if name == source.load_time or (name in _LOADERS_OWN and source.identifier):
+    if name == source.load_time or (name in LOADERS_OWN and source.identifier):
         return "load_time"
     if LOAD_WORDS.search(name) or column.table.is_stamped:
         return "unsure"

@@ -158,15 +158,19 @@ def _read_source(files: ProjectFiles, source: dict[str, Any], tree: dict[str, An
         said = _inherited(tree, [*place, *names]) | source | mapping(source, "config")
         said |= table | mapping(table, "config")
         meta = _inherited(tree, [*place, *names])["meta"] | meta_of(source) | meta_of(table)
-        # Many projects measure freshness by the event's time, so a `loaded_at_field` needs a fitting name too.
-        words = re.findall(r"\w+", str(setting(said.get("loaded_at_field"))).lower())
-        load_time = mapping(meta, META_KEY).get("load_time") or next(filter(LOAD_WORDS.search, words), "")
+        load_time = declared_load_time(meta, said.get("loaded_at_field"))
         stated = (table.get("identifier") or names[1], said.get("event_time") or "", load_time)
         identifier, event_time, load_time = (str(setting(value)).lower() for value in stated)
         unique = tuple(str(column["name"]).lower() for column in entries(table, "columns") if _is_unique(column))
         files.sources[names] = Source(identifier, event_time, load_time, unique)
         if "partition_gate" in meta_of(table):
             files.published.add(setting(mapping(meta, "partition_gate").get("publish_as", f"published_{names[1]}")))
+
+
+def declared_load_time(meta: dict[str, Any], loaded_at_field: object) -> str:
+    """Many projects measure freshness by the event's time, so a source's `loaded_at_field` needs a fitting name too."""
+    named = filter(LOAD_WORDS.search, re.findall(r"\w+", str(setting(loaded_at_field)).lower()))
+    return str(setting(mapping(meta, META_KEY).get("load_time") or next(named, ""))).lower()
 
 
 def _is_unique(column: dict[str, Any]) -> bool:

@@ -18,7 +18,6 @@ from partition_gate_dagster.incremental_audit.project_files import Model, Projec
 
 MAX_BRANCHES = 32
 MAX_CHARACTERS = 1_000_000
-_GIVE_MANIFEST = "Let dbt render it: give --manifest."
 # A project may wrap these, but means by them what dbt does.
 _DBTS_OWN = ("ref", "source", "is_incremental", "should_full_refresh")
 
@@ -56,7 +55,7 @@ def renderings(files: ProjectFiles, model: Model) -> list[Rendering]:
         given = waiting.pop()
         answers, config = dict(given), dict(model.config)
         if len(found) == MAX_BRANCHES:
-            too_many = NotProven(f"Its Jinja has over {MAX_BRANCHES} branches that depend on the run.", _GIVE_MANIFEST)
+            too_many = NotProven(f"Its Jinja has over {MAX_BRANCHES} branches that depend on the run.")
             return [Rendering(found[0].config, failure=too_many)]
         try:
             full, incremental = (_Run(files, model, mode, answers, config).sql() for mode in (False, True))
@@ -100,6 +99,10 @@ class _Run:
         self._incremental, self._answers = incremental, answers
         self._queries: list[str] = []
         self._results: dict[str, Unknown] = {}
+        # For explaining a failure: the macros being called, the variables with no value, and the last query.
+        self._calls: list[str] = []
+        self._unset: dict[str, None] = {}
+        self._asked = ""
         self._builtins: dict[str, Any] = {
             **stubs.MACROS,
             **dict.fromkeys(("log", "print"), lambda *_, **__: ""),
@@ -111,7 +114,7 @@ class _Run:
             "ref": self._ref,
             "source": lambda source_name, table_name: Relation(files.placeholder(str(source_name), str(table_name))),
             "var": self._var,
-            "env_var": lambda var, default=None: os.environ.get(var, self._given(var) if default is None else default),
+            "env_var": self._env_var,
             "return": stubs.return_,
             "run_started_at": Unknown("run_started_at", self._ask, CLOCK),
             "modules": self._namespace("modules", datetime=Unknown("modules.datetime", self._ask, CLOCK)),
@@ -135,10 +138,18 @@ class _Run:
             raise
         except TemplateSyntaxError as error:
             raise NotProven(f"Its Jinja does not parse: {error.message}") from None
-        except Exception as error:
+        except Exception:
             # The template is the user's program, and may fail in any way over a stub.
-            raise NotProven(f"Its Jinja cannot be rendered without a warehouse: {error}", _GIVE_MANIFEST) from None
+            raise self._what_is_lacking() from None
         return _bounded([self._with_queries(text)])
+
+    def _what_is_lacking(self) -> NotProven:
+        if self._unset:
+            reason = f"Its Jinja needs a value for {', '.join(f'`{name}`' for name in self._unset)}."
+            return NotProven(reason, "Give a variable with --vars, and an environment variable in the environment.")
+        place = f"The macro `{self._calls[-1]}`" if self._calls else "Its Jinja"
+        cause = f"Its Jinja needs {self._asked}" if self._asked else f"{place} needs something that only dbt has"
+        return NotProven(f"{cause}, so it cannot be rendered from the files.")
 
     def _with_queries(self, text: str) -> str:
         """Put each query that the Jinja has run where the SQL uses its result, or reads the table that it made."""
@@ -176,10 +187,13 @@ class _Run:
         code = re.sub(r"(macro\s+)\w+", r"\1audited", self._files.macros[package][name], count=1)
         template, names = _compiled(code)
         module = template.make_module({used: self._find(used, package) for used in names})
+        self._calls.append(name)
         try:
-            return vars(module)["audited"](*arguments, **named)
+            value = vars(module)["audited"](*arguments, **named)
         except stubs.Returned as returned:
-            return returned.value
+            value = returned.value
+        self._calls.pop()
+        return value
 
     def _dispatch(self, macro_name: str, macro_namespace: str | None = None) -> Any:
         for package in (self._files.name, macro_namespace or self._model.package):
@@ -205,7 +219,12 @@ class _Run:
             return template.render({used: self._find(used, self._model.package) for used in names})
         return value
 
+    def _env_var(self, var: str, default: object = None) -> object:
+        value = os.environ.get(var, default)
+        return self._given(var) if value is None else value
+
     def _given(self, name: str) -> Unknown:
+        self._unset[name] = None
         return Unknown(name, self._ask, GIVEN)
 
     def _fetch(self, query: object) -> Unknown:
@@ -213,7 +232,8 @@ class _Run:
         # On one line, since its place may be in a comment.
         line = " ".join(re.sub(r"--.*", "", str(query)).split()).rstrip(";")
         self._queries.append(_bounded([self._with_queries(line)]))
-        return Unknown(stubs.QUERY_RESULT, self._ask, f"{FETCHED}{len(self._queries) - 1}__")
+        self._asked = stubs.QUERY_RESULT + (f" in the macro `{self._calls[-1]}`" if self._calls else "")
+        return Unknown(self._asked, self._ask, f"{FETCHED}{len(self._queries) - 1}__")
 
     def _statement(self, name: str = "", *_: object, caller: Callable[[], str], **__: object) -> str:
         self._results[name] = self._fetch(caller())

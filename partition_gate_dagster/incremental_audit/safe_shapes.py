@@ -8,7 +8,7 @@ from partition_gate_dagster.incremental_audit.findings import Finding, NotProven
 from partition_gate_dagster.incremental_audit.incremental_build import BY_KEY, Build
 from partition_gate_dagster.incremental_audit.intervals import DAY
 from partition_gate_dagster.incremental_audit.jinja_stubs import WHOLE_PARTITIONS
-from partition_gate_dagster.incremental_audit.load_times import names_a_partition
+from partition_gate_dagster.incremental_audit.load_times import identifying, names_a_partition
 from partition_gate_dagster.incremental_audit.plain_steps import Whole, check_steps, is_steady
 from partition_gate_dagster.incremental_audit.sql_tree import Node, conditions, inputs, mentions_this, operands
 
@@ -70,6 +70,8 @@ def _newly_loaded(build: Build, steps: list[exp.Select]) -> str:
     if not (whole or is_tested) and (names_a_partition(build.key) or build.strategy == "delete+insert"):
         fix = "If none do, give the source's column a `unique` test. Else select with partition_gate.newly_loaded."
         raise NotProven("If several rows share a `unique_key`, a late one replaces the earlier ones.", fix)
+    if not whole and len(parts := identifying([term for terms in build.key.values() for term in terms])) > 1:
+        raise NotProven(f"Its `unique_key` is made of {', '.join(sorted(parts))}. A row is kept twice if one changes.")
     return f"{reason} A row's `unique_key` must never change."
 
 

@@ -8,13 +8,12 @@ from shlex import join
 from typing import Any
 
 from partition_gate_dagster.errors import GateError, UsageError
-from partition_gate_dagster.late_rows.comparison import Comparison, Pair
-from partition_gate_dagster.late_rows.reconcile import Reconciliation, reconcile
-from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.ledger.locks import advisory_lock
-from partition_gate_dagster.project import dbt_package
-from partition_gate_dagster.project.dbt import DbtGraph, select_only
-from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.late_rows.comparison import Comparison, Relation
+from partition_gate_dagster.late_rows.reconcile import open_reconciler, reconcile, reconcile_with
+from partition_gate_dagster.late_rows.reconciliation import Reconciliation
+from partition_gate_dagster.project.dbt import Dbt, DbtGraph, select_only
+from partition_gate_dagster.project.dbt_adapter import parse_project
+from partition_gate_dagster.project.lineage import macros_called
 from partition_gate_dagster.text import counted
 
 _MACRO = "macro.partition_gate.newly_loaded"
@@ -28,7 +27,8 @@ class Repair:
     message: str
     before: Reconciliation
     after: Reconciliation | None = None
-    rows_written: int = 0
+    # None where the adapter does not say.
+    rows_written: int | None = 0
     # dbt's unique ids, the repaired model's first.
     models: Sequence[str] = ()
     full_refresh_command: str | None = None
@@ -51,35 +51,36 @@ class Repair:
 
 
 def repair(
-    project: Project,
+    dbt: Dbt,
     comparison: Comparison,
     *,
     dry_run: bool = False,
     keys_to: Path | None = None,
     progress: Callable[[str], None] = lambda _: None,
 ) -> Repair:
-    project.profile.require_postgres("`reconcile`")
-    with Database(project.profile) as db:
-        model = Pair(db, comparison).model
-        with advisory_lock(db, f"repair {model.sql}", lambda: progress("Waiting for another repair of the model")):
-            progress("Reconciling")
-            before = reconcile(db, comparison, keys_to)
-            if not before.missing_rows:
-                message = "A repair only adds missing rows." if before.has_surplus else "There is nothing to repair."
-                return Repair("nothing_missing", message, before)
-            progress("Reading the dbt project")
-            graph = _parse(project)
-            node = _model_of(graph, model.schema, model.name)
-            downstream = _downstream(graph, node)
-            plan = _plan(project, graph, node, downstream, before)
-            if dry_run or plan.outcome == "unsupported":
-                return plan
-            progress(f"Merging {counted(before.missing_rows, 'missing key')} into {node.name}")
-            zone = db.value("late_rows/default_timezone")
-            written = _rebuild(project, graph, node, downstream, comparison.where, zone)
-            progress("Reconciling again")
-            after = reconcile(db, comparison)
-    message = f"dbt wrote {counted(written, 'row')} to {node.name}{_and_downstream('rebuilt', downstream)}"
+    with (
+        open_reconciler(dbt, comparison) as reconciler,
+        reconciler.repair_lock(lambda: progress("Waiting for another repair of the model")),
+    ):
+        progress("Reconciling")
+        before = reconcile_with(reconciler, keys_to)
+        if not before.missing_rows:
+            message = "A repair only adds missing rows." if before.has_surplus else "There is nothing to repair."
+            return Repair("nothing_missing", message, before)
+        progress("Reading the dbt project")
+        graph = parse_project(dbt)
+        node = _model_of(graph, reconciler.pair.model)
+        downstream = _downstream(graph, node)
+        plan = _plan(dbt, graph, node, downstream, before)
+        if dry_run or plan.outcome == "unsupported":
+            return plan
+        progress(f"Merging {counted(before.missing_rows, 'missing key')} into {node.name}")
+        written = _rebuild(dbt, graph, node, downstream, comparison.where, reconciler.session_timezone())
+        progress("Reconciling again")
+        # Opened anew, because each dbt command replaces the adapter.
+        after = reconcile(dbt, comparison)
+    rows = "the missing keys" if written is None else counted(written, "row")
+    message = f"dbt wrote {rows} to {node.name}{_and_downstream('rebuilt', downstream)}"
     if after.missing_rows:
         message += (
             f" The model still lacks {counted(after.missing_rows, 'row')}: its SQL leaves them out (state its "
@@ -89,21 +90,23 @@ def repair(
     return replace(plan, outcome=outcome, message=message, after=after, rows_written=written)
 
 
-def _parse(project: Project) -> DbtGraph:
-    # A project that has never installed our package is still told how to repair its model.
-    return project.take_graph() if (project.directory / dbt_package.VENDORED).is_dir() else project.dbt.parse()
+def _model_of(graph: DbtGraph, table: Relation) -> Any:
+    """A warehouse may fold the case of the names that dbt gives it, so the exact spelling only comes first."""
+    place = (table.database or "", table.schema, table.name)
+    models = {
+        (node.database or "", node.schema, node.alias): node
+        for node in graph.nodes.values()
+        if node.resource_type == "model"
+    }
+    alike = (node for names, node in models.items() if str(names).lower() == str(place).lower())
+    if node := models.get(place) or next(alike, None):
+        return node
+    raise UsageError(f"--repair: no dbt model of this project and target builds {table.label}.")
 
 
-def _model_of(graph: DbtGraph, schema: str, name: str) -> Any:
-    for node in graph.nodes.values():
-        if node.resource_type == "model" and (node.schema, node.alias) == (schema, name):
-            return node
-    raise UsageError(f"--repair: no dbt model of this project and target builds {schema}.{name}.")
-
-
-def _plan(project: Project, graph: DbtGraph, node: Any, downstream: list[Any], before: Reconciliation) -> Repair:
-    if node.config.materialized != "incremental" or not _calls_our_macro(graph, node):
-        command = _dbt_run(project, f"{node.name}+")
+def _plan(dbt: Dbt, graph: DbtGraph, node: Any, downstream: list[Any], before: Reconciliation) -> Repair:
+    if node.config.materialized != "incremental" or _MACRO not in macros_called(graph, node):
+        command = _dbt_run(dbt, f"{node.name}+")
         message = (
             f"{node.name} is not an incremental model that uses partition_gate.newly_loaded, so its missing rows "
             f"cannot be merged alone. Change {node.original_file_path} to use it, or rebuild everything: {command}"
@@ -127,16 +130,6 @@ def _and_downstream(verb: str, downstream: list[Any]) -> str:
     return text
 
 
-def _calls_our_macro(graph: DbtGraph, node: Any) -> bool:
-    seen: set[str] = set()
-    waiting = list(node.depends_on.macros)
-    while waiting:
-        if (name := waiting.pop()) not in seen and name in graph.macros:
-            seen.add(name)
-            waiting += graph.macros[name].depends_on.macros
-    return _MACRO in seen
-
-
 def _downstream(graph: DbtGraph, node: Any) -> list[Any]:
     """Return the models built from this one, nearest first. The gate's own are written only by a gate run."""
     graph.build_parent_and_child_maps()
@@ -148,8 +141,8 @@ def _downstream(graph: DbtGraph, node: Any) -> list[Any]:
 
 
 def _rebuild(
-    project: Project, graph: DbtGraph, node: Any, downstream: list[Any], where: str | None, timezone: str
-) -> int:
+    dbt: Dbt, graph: DbtGraph, node: Any, downstream: list[Any], where: str | None, timezone: str
+) -> int | None:
     """Run the model and its descendants in one dbt command, and return how many rows it wrote to the model."""
     node.config.meta = {**node.config.meta, "partition_gate_repair": where or "true"}
     node.config.full_refresh = False
@@ -158,18 +151,19 @@ def _rebuild(
         model.config.full_refresh = model.config.full_refresh is not False
     with tempfile.TemporaryDirectory(prefix="partition-gate-") as target:
         arguments = ["run", *select_only([node, *downstream]), "--no-empty", "--no-write-json"]
-        done = project.dbt.invoke(arguments, target_path=Path(target), graph=graph, timezone=timezone)
+        done = dbt.invoke(arguments, target_path=Path(target), graph=graph, timezone=timezone)
     merged = next((result for result in done.results if result.node.unique_id == node.unique_id), None)
     if merged is None or str(merged.status) != "success":
-        raise GateError(f"dbt could not repair {node.name}, which is unchanged: {' '.join(done.failures())}")
+        raise GateError(f"dbt could not repair {node.name}: {' '.join(done.failures())}")
     if not done.success:
         raise GateError(
             f"The missing rows are in {node.name}, but dbt could not rebuild what is downstream: "
-            f"{' '.join(done.failures())} Fix that, then run: {_dbt_run(project, *(m.name for m in downstream))}"
+            f"{' '.join(done.failures())} Fix that, then run: {_dbt_run(dbt, *(m.name for m in downstream))}"
         )
-    return int(merged.adapter_response.get("rows_affected", 0))
+    written = merged.adapter_response.get("rows_affected")
+    return None if written is None or written < 0 else int(written)
 
 
-def _dbt_run(project: Project, *selection: str) -> str:
-    places = ["--project-dir", str(project.directory), "--profiles-dir", str(project.profile.directory)]
-    return join(["dbt", "run", "--full-refresh", "--select", *selection, *places])
+def _dbt_run(dbt: Dbt, *selection: str) -> str:
+    places = ["--project-dir", str(dbt.project_dir), "--profiles-dir", str(dbt.profile.directory)]
+    return join(["dbt", "run", "--full-refresh", "--select", *selection, *places, "--target", dbt.profile.target])

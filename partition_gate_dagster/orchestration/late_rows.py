@@ -7,6 +7,8 @@ from partition_gate_dagster.errors import GateError, UsageError, suggest
 from partition_gate_dagster.late_rows.declared import comparison_of, reconciliation_tests
 from partition_gate_dagster.late_rows.repair import repair
 from partition_gate_dagster.orchestration.loaded_project import LoadedProject
+from partition_gate_dagster.project.dbt import Dbt
+from partition_gate_dagster.project.dbt_adapter import dbt_of, parse_project
 
 
 class RepairConfig(dg.Config):
@@ -35,9 +37,16 @@ def late_row_definitions(project: LoadedProject) -> dg.Definitions:
     return dg.Definitions(jobs=[repair_late_rows])
 
 
+def runner_of(loaded: LoadedProject) -> Dbt:
+    """Unlike `LoadedProject.open`, this needs no ledger, and so works on any adapter."""
+    dbt = loaded.dbt_project
+    named = dbt.profiles_dir != dbt.project_dir or (dbt.profiles_dir / "profiles.yml").exists()
+    return dbt_of(dbt.project_dir, dbt.target, dbt.profiles_dir if named else None, dbt.profile)
+
+
 def _repair_models(context: dg.OpExecutionContext, loaded: LoadedProject, config: RepairConfig) -> None:
-    project = loaded.open()
-    graph = project.take_graph()
+    dbt = runner_of(loaded)
+    graph = parse_project(dbt)
     tests = [(graph.nodes[test.attached_node], test) for test in reconciliation_tests(graph)]
     names = {model.name for model, _ in tests}
     for name in set(config.models) - names:
@@ -50,12 +59,12 @@ def _repair_models(context: dg.OpExecutionContext, loaded: LoadedProject, config
     for model, test in tests:
         if config.models and model.name not in config.models:
             continue
-        done = repair(project, comparison_of(graph, test), dry_run=config.dry_run, progress=context.log.info)
+        done = repair(dbt, comparison_of(graph, test), dry_run=config.dry_run, progress=context.log.info)
         told = f"{done.before.diagnosis} {done.message}"
         context.log.info(told)
         for unique_id in done.models if done.after else ():
             context.log_event(dg.AssetMaterialization(asset(unique_id), f"Rebuilt by the repair of {model.name}."))
-        facts: dict[str, int | str] = {
+        facts: dict[str, int | str | None] = {
             "missing_rows_before": done.before.missing_rows,
             "missing_rows": (done.after or done.before).missing_rows,
             "rows_written": done.rows_written,

@@ -1,4 +1,4 @@
-"""Runs dbt in this process. The only module that imports dbt, and it does so only when asked to run it."""
+"""Runs dbt in this process. dbt takes seconds to import, so it is imported only when it is asked to run."""
 
 import gc
 import itertools
@@ -13,14 +13,11 @@ from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import FileLock
 
 from partition_gate_dagster.errors import UsageError
-
-if TYPE_CHECKING:
-    from partition_gate_dagster.project.profile import Profile
 
 # dbt's own Manifest, which has nothing to do with a producer's. It is typed loosely: dbt publishes no types for it.
 DbtGraph = Any
@@ -39,6 +36,15 @@ _one_at_a_time = threading.RLock()
 # Importing dbt-trino logs a remark on OAuth, whichever method is in use.
 logging.getLogger("trino.auth").setLevel(logging.WARNING)
 _selections = itertools.count()
+
+
+@dataclass(frozen=True)
+class Target:
+    """One target of a dbt profile, on any adapter. This is enough to run dbt."""
+
+    directory: Path
+    name: str
+    target: str
 
 
 @dataclass(frozen=True)
@@ -66,15 +72,15 @@ class Invocation:
 
 
 class Dbt:
-    def __init__(self, project_dir: Path, profile: "Profile") -> None:
+    def __init__(self, project_dir: Path, profile: Target) -> None:
         self.project_dir = project_dir
         self.profile = profile
         self.cache_dir = project_dir / "target" / "partition_gate"
 
-    def parse(self) -> DbtGraph:
+    def parse(self, *arguments: str) -> DbtGraph:
         """Parse the project. The cache is the gate's own, so the user's commands neither disturb nor lose theirs."""
         with self._cache() as cache:
-            parsed = self.invoke(["parse", "--no-write-json"], target_path=cache)
+            parsed = self.invoke(["parse", "--no-write-json", *arguments], target_path=cache)
         if not parsed.success:
             raise UsageError(f"dbt cannot parse {self.project_dir}: {parsed.error}")
         return parsed.result
@@ -99,6 +105,12 @@ class Dbt:
         if isinstance(done.exception, KeyboardInterrupt):
             raise done.exception
         return Invocation(done.success, summary(done.exception) if done.exception else None, done.result)
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keep other threads from running dbt, so that the adapter of the last command stays usable."""
+        with _one_at_a_time, chdir(self.project_dir):
+            yield
 
     @contextmanager
     def _cache(self) -> Iterator[Path]:

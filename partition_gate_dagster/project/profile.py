@@ -16,7 +16,7 @@ from jinja2.nativetypes import NativeCodeGenerator
 from jinja2.sandbox import SandboxedEnvironment
 
 from partition_gate_dagster.errors import UsageError, suggest
-from partition_gate_dagster.project.dbt import render_profile_value
+from partition_gate_dagster.project.dbt import Target, render_profile_value
 from partition_gate_dagster.project.project_yaml import entries, files_in, mapping, meta_of
 
 _ALIASES = {"postgres": {"database": "dbname", "pass": "password"}, "trino": {"catalog": "database"}}
@@ -32,15 +32,6 @@ class TrinoOutput:
     catalog: str
     address: str
     settings: dict[str, Any] = field(repr=False)
-
-
-@dataclass(frozen=True)
-class Target:
-    """One target of a dbt profile, on any adapter. This is enough to run dbt."""
-
-    directory: Path
-    name: str
-    target: str
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,7 @@ BY_DAY = "unique_key='day', incremental_strategy='delete+insert'"
 # Each case: the SQL, and words that the reason must have.
 SAFE = [
     (where(GOOD), "does not look back"),
+    (configured("unique_key=['tenant_id', 'id']", where(GOOD)), "load time"),
     (where(f"{MARK} <= LOADED_AT"), "load time"),
     (where(f"not (loaded_at < {MARK})"), "load time"),
     (where("loaded_at >= coalesce((select max(loaded_at) from {{ this }}), '1900-01-01'::timestamp)"), "load time"),
@@ -139,7 +140,20 @@ SAFE = [
     ("select * from (select * from EVENTS union all select * from ORDERS) u where day::date between '2025-12-01' and '2025-12-31'", "no incremental filter"),
     ("{% set q %} create temp table s.new as " + where(GOOD) + " -- new {% endset %}{% do run_query(q) %} select * from s.new", "load time"),
 ]  # fmt: skip
+# Safe, but for a remark on an empty first build.
+MINOR = [
+    (where("loaded_at >= (select max(loaded_at) from {{ this }})"), "is NULL"),
+    (where("loaded_at >= (select max(loaded_at) - interval '1 day' from {{ this }})"), "is NULL"),
+    (where("loaded_at >= (select max(coalesce(loaded_at, '1900-01-01')) from {{ this }})"), "is NULL"),
+    (where("loaded_at >= (select max(loaded_at) from {{ this }}) or loaded_at is null"), "is NULL"),
+    (where("loaded_at >= (select coalesce(max(loaded_at), null) from {{ this }})"), "is NULL"),
+    (where("loaded_at >= (select coalesce(max(loaded_at), '1900-01-01') from {{ this }} group by tenant)"), "NULL"),
+    (where("loaded_at >= (select coalesce(max(loaded_at), current_date) from {{ this }})"), "loaded before"),
+    (where("loaded_at >= (select coalesce(max(loaded_at), '9999-12-31') from {{ this }})"), "loaded before"),
+]  # fmt: skip
 UNSAFE = [
+    (where(f"visit_date > {mark_of('visit_date')}", "UNDECLARED"), "the rest of that day"),
+    (where(f"seen::date > {mark_of('seen')}::date", "UNDECLARED"), "the rest of that day"),
     (where("event_at > (select max(event_at) from {{ this }})"), "raw.events.event_at, which is not the load time"),
     (where(f"event_at >= {mark_of('event_at')} - interval '3 days'"), "not the load time"),
     (where("date_trunc('day', event_at) >= (select max(day) from {{ this }})"), "not the load time"),
@@ -167,14 +181,6 @@ UNSAFE = [
     ("{% call statement('m', fetch_result=true) %} select max(event_at) from {{ this }} {% endcall %}" + where("event_at > '{{ load_result(\"m\")[\"data\"][0][0] }}'"), "not the load"),
     (where(f"loaded_at > {MARK}"), "strict"),
     (where(f"loaded_at > {MARK} - interval '0 hours'"), "strict"),
-    (where("loaded_at >= (select max(loaded_at) from {{ this }})"), "is NULL"),
-    (where("loaded_at >= (select max(loaded_at) - interval '1 day' from {{ this }})"), "is NULL"),
-    (where("loaded_at >= (select max(coalesce(loaded_at, '1900-01-01')) from {{ this }})"), "is NULL"),
-    (where("loaded_at >= (select max(loaded_at) from {{ this }}) or loaded_at is null"), "is NULL"),
-    (where("loaded_at >= (select coalesce(max(loaded_at), null) from {{ this }})"), "is NULL"),
-    (where("loaded_at >= (select coalesce(max(loaded_at), '1900-01-01') from {{ this }} group by tenant)"), "NULL"),
-    (where("loaded_at >= (select coalesce(max(loaded_at), current_date) from {{ this }})"), "loaded before"),
-    (where("loaded_at >= (select coalesce(max(loaded_at), '9999-12-31') from {{ this }})"), "loaded before"),
     (where(f"loaded_at >= dateadd(second, 1, {MARK})"), "moved forward"),
     (where(f"loaded_at >= {MARK} - interval '-1 hour'"), "moved forward"),
     (where(f"loaded_at >= {mark_of('event_at')}"), "clocks differ"),
@@ -224,6 +230,11 @@ UNSAFE = [
     (where(GOOD, "{{ ref('undeleted') }}"), "soft delete"),
 ]  # fmt: skip
 UNKNOWN = [
+    (where(GOOD, columns="md5(line || account) as id, loaded_at"), "made of account, line"),
+    (configured("unique_key=['line', 'account']", where(GOOD)), "made of account, line"),
+    (where("seen_at >= (select max(seen_hour) from {{ this }})", "UNDECLARED", "date_trunc('hour', seen_at) as seen_hour, count(*)") + " group by 1", "nothing shows"),
+    ("{% for day in range(var('days')) %}{% endfor %}" + where(GOOD), "needs a value for `days`."),
+    ("{% for day in range(newest('day')) %}{% endfor %}" + where(GOOD), "needs the result of a query in the macro `newest`, so"),
     (where(GOOD) + " and and", "does not parse as snowflake"),
     ("select {% if %}", "Jinja does not parse"),
     ("select {{ forever() }}", "cannot be rendered"),
@@ -367,7 +378,7 @@ UNKNOWN = [
 ]  # fmt: skip
 CASES = {
     f"{verdict}_{number}": (verdict, *case)
-    for verdict, cases in (("safe", SAFE), ("unsafe", UNSAFE), ("unknown", UNKNOWN))
+    for verdict, cases in (("safe", SAFE), ("minor", MINOR), ("unsafe", UNSAFE), ("unknown", UNKNOWN))
     for number, case in enumerate(cases)
 }
 
@@ -409,6 +420,10 @@ def audits(tmp_path_factory):
 def test_a_filter_gets_its_verdict_with_the_reason_the_file_and_a_fix(audits, name):
     verdict, sql, words = CASES[name]
     audit = audits[name]
+    assert audit["minor"] == (verdict == "minor")
+    if audit["minor"]:
+        assert (audit["verdict"], words in audit["findings"][-1]["reason"]) == ("safe", True)
+        return
     assert (audit["verdict"], words in audit["reason"]) == (verdict, True), f"{sql}\n{audit['reason']}"
     assert audit["file"] == f"models/{name}.sql"
     assert (audit["fix"] is None) == (verdict == "safe")
@@ -510,11 +525,24 @@ def test_a_fault_of_an_empty_first_build_is_minor_and_hides_no_doubt(tmp_path):
     models = {name: CONFIG + where(bare.replace("COLUMN", name)) for name in ("loaded_at", "event_at", "inserted_at")}
     report = json.loads(command(write_project(tmp_path, models), "--json").stdout)
     assert {m["name"]: (m["minor"], [finding["code"] for finding in m["findings"]]) for m in report["models"]} == {
-        "loaded_at": (True, ["EMPTY_FIRST_BUILD"]),
-        "inserted_at": (True, ["EMPTY_FIRST_BUILD", "LOAD_TIME_UNDECLARED"]),
+        "loaded_at": (True, ["SAFE_SHAPE", "EMPTY_FIRST_BUILD"]),
+        "inserted_at": (False, ["LOAD_TIME_UNDECLARED", "EMPTY_FIRST_BUILD"]),
         "event_at": (False, ["NOT_LOAD_TIME", "EMPTY_FIRST_BUILD"]),
     }
-    assert "3 unsafe (2 of them minor)" in command(tmp_path).stdout
+    assert "1 safe, 1 unsafe, 1 unknown. 3 minor remarks." in command(tmp_path).stdout
+    (tmp_path / "models" / "event_at.sql").unlink()
+    assert (command(tmp_path).exit_code, command(tmp_path, "--strict").exit_code) == (0, 1)
+
+
+def test_variables_are_taken_from_the_command_line(tmp_path):
+    days = "{% set days = range(var('days')) | list %}"
+    window = where("event_at::date in ({% for day in days %}current_date - {{ day }}, {% endfor %} current_date)")
+    write_project(tmp_path, {"m": days + CONFIG + window, "off": days + configured("materialized='incremental', enabled=false", window)})  # fmt: skip
+    assert verdicts(tmp_path) == {"m": "unknown"}
+    assert "off: It is disabled." in command(tmp_path).stdout
+    assert command(tmp_path, "--vars", "{days: 3}").exit_code == 20
+    for flags in (["--vars", "days"], ["--vars", "{days"], ["--select", "m"], ["--where", "true"]):
+        assert flags[0] in str(command(tmp_path, *flags).exception)
 
 
 def accepting(**reasons):
@@ -527,9 +555,9 @@ def test_only_the_accepted_findings_stop_failing_the_command(tmp_path):
     done = command(tmp_path, "--strict")
     assert (done.exit_code, "Accepted: Never late." in done.stdout, verdicts(tmp_path)) == (0, True, {"m": "unsafe"})
 
-    faulty = CONFIG + where("{{ _since('event_at') }}")
+    faulty = CONFIG + where(f"event_at >= {mark_of('event_at')} and not is_deleted")
     assert command(write_project(tmp_path, {"m": faulty}, project=project)).exit_code == 20
-    both = accepting(NOT_LOAD_TIME="Never late.", EMPTY_FIRST_BUILD="Built in 2020.")
+    both = accepting(NOT_LOAD_TIME="Never late.", DELETED_ROWS_KEPT="Never deleted.")
     assert command(write_project(tmp_path, {"m": configured(f"meta={both}", faulty)})).exit_code == 0
     for entry in ({"meta": both}, {"config": {"meta": both}}):
         files = {"models/m.yml": yaml.safe_dump({"models": [{"name": "m", **entry}]})}

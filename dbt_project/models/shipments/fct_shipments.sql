@@ -6,5 +6,5 @@ select
     created_at,
     delivered_at,
     delivered_at is not null as is_delivered,
-    delivered_at - picked_up_at as transit_time
+    {{ dbt.datediff('picked_up_at', 'delivered_at', 'hour') }} as transit_hours
 from {{ ref('int_shipment_lifecycle') }}

@@ -5,60 +5,66 @@
 #}
 {% macro newly_loaded(relation, key, loaded_at, allowance='3 hours', model_key=none, model_loaded_at=none) %}
     {% set keys, model_keys = partition_gate.key_pair(key, model_key) %}
-    {% set key, model_key = keys | join(', '), model_keys | join(', ') %}
     {% set model_loaded_at = model_loaded_at or loaded_at %}
-    {% set allowance = partition_gate.interval_of('allowance', allowance) %}
-    {% if execute and config.get('materialized') == 'incremental' and (
-        not config.get('unique_key') or config.get('incremental_strategy') in ('append', 'microbatch')
-    ) %}
-        {{ exceptions.raise_compiler_error(
-            'newly_loaded reads rows again, so the model needs a `unique_key`, and the strategy merge or delete+insert.'
-        ) }}
-    {% endif %}
+    {% do partition_gate.require_a_merge() %}
     {# `reconcile --repair` sets this in memory, to a condition on the raw rows. #}
     {% set repair = execute and model.config.meta.get('partition_gate_repair') %}
 
-    {# One load time in the future would otherwise hide every row until then. #}
-    {% set newest -%}
-        (select coalesce(max(held.{{ model_loaded_at }}), '-infinity') from {{ this }} as held
-        where held.{{ model_loaded_at }} <= now())
-    {%- endset %}
-    {# PostgreSQL expects few rows from a range with two ends, and so uses an index; from `>=` it expects a third. #}
+    {% set newest = partition_gate.newest_load(model_loaded_at) | trim %}
+    {% set since = partition_gate.earlier_by('allowance', allowance, newest) %}
     {% set recent -%}
-        {{ loaded_at }} between {{ newest }} - {{ allowance }} and 'infinity' or {{ loaded_at }} is null
+        {{ relation }} where {{ partition_gate.at_or_after(loaded_at, since) }} or {{ loaded_at }} is null
     {%- endset %}
 
     {% if not is_incremental() %}
-        select * from {{ relation }} where ({{ key }}) is not null
+        select * from {{ relation }} where {{ partition_gate.has_no_null(keys) }}
     {% elif not repair %}
-        select * from {{ relation }} where ({{ key }}) in (select {{ key }} from {{ relation }} where {{ recent }})
+        select * from {{ relation }} where {{ partition_gate.key_is_among(keys, keys, recent) }}
     {% else %}
-        with lost as materialized (
-            select * from {{ relation }} as delivered
-            where ({{ key }}) is not null
-                and not exists (
-                    select from {{ this }} as held
-                    where (held.{{ model_keys | join(', held.') }}) = (delivered.{{ keys | join(', delivered.') }})
-                )
+        {% set names = partition_gate.key_names(keys) %}
+        with lost as (
+            select * from {{ relation }}
+            where {{ partition_gate.has_no_null(keys) }}
+                and not {{ partition_gate.key_is_among(keys, model_keys, this) }}
                 {% if repair != 'true' %}
-                and ({{ key }}) in (select {{ key }} from {{ relation }} where {{ repair }}
-                )
+                and {{ partition_gate.key_is_among(keys, keys, relation ~ ' where ' ~ repair) }}
                 {% endif %}
+        ),
+
+        {# The keys with a recent delivery that the model has not merged. #}
+        waiting as (
+            select {{ names | join(', ') }}
+            from (
+                select {{ partition_gate.named_keys(keys) }}, {{ loaded_at }} as loaded, 1 as copies from {{ recent }}
+                union all
+                select {{ model_keys | join(', ') }}, {{ model_loaded_at }}, -1 from {{ this }}
+                where {{ model_loaded_at }} >= {{ since }}
+            ) as both_sides
+            group by {{ names | join(', ') }}, loaded
+            having sum(copies) > 0
         )
 
         select * from lost
         union all
         {# A lost row newer than the model's newest moves the watermark, which must not pass a waiting correction. #}
         select * from {{ relation }}
-        where exists (select from lost where {{ loaded_at }} > {{ newest }}) and ({{ key }}) in (
-            select {{ key }} from (
-                select {{ key }}, {{ loaded_at }} from {{ relation }} where {{ recent }}
-                except all
-                select {{ model_key }}, {{ model_loaded_at }} from {{ this }}
-                where {{ model_loaded_at }} >= {{ newest }} - {{ allowance }}
-            ) as waiting
-            except
-            select {{ key }} from lost
-        )
+        where exists (select 1 from lost where {{ loaded_at }} > {{ newest }})
+            and {{ partition_gate.key_is_among(keys, names, 'waiting') }}
+            and not {{ partition_gate.key_is_among(keys, keys, 'lost') }}
+    {% endif %}
+{% endmacro %}
+
+
+{% macro require_a_merge() %}
+    {# These adapters append unless they are told otherwise, even with a `unique_key`. #}
+    {% set default = 'append' if target.type in ('trino', 'spark', 'athena') else 'merge' %}
+    {% if execute and config.get('materialized') == 'incremental' and (
+        not config.get('unique_key')
+        or (config.get('incremental_strategy') or default) in ('append', 'microbatch', 'insert_overwrite')
+    ) %}
+        {{ exceptions.raise_compiler_error(
+            'newly_loaded reads rows again, so the model needs a `unique_key`, and the `incremental_strategy` merge '
+            ~ 'or delete+insert.'
+        ) }}
     {% endif %}
 {% endmacro %}

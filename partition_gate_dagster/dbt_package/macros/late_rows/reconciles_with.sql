@@ -4,7 +4,7 @@
     grace=none, raw_where=none, model_key=none, model_tenant=none, timezone='UTC'
 ) %}
     {# dbt prints `error_if` after count(*), so one test can have both thresholds. #}
-    {{ config(error_if='> 0 and bool_or(is_error)') }}
+    {{ config(error_if='> 0 and max(case when is_error then 1 else 0 end) = 1') }}
     {% set keys, model_keys = partition_gate.key_pair(key, model_key) %}
     {% set keys = keys + ([tenant] if tenant else []) %}
     {% set model_keys = model_keys + ([model_tenant or tenant] if tenant else []) %}
@@ -16,65 +16,60 @@
     {% if grace and not loaded_at %}
         {{ exceptions.raise_compiler_error('`grace` needs `loaded_at`.') }}
     {% endif %}
-    {% set zone = dbt.string_literal(dbt.escape_single_quotes(timezone)) %}
-    {% set first_date = '(now() at time zone ' ~ zone ~ ')::date - ' ~ days | int %}
-    {% set columns %}{% for _ in keys %}key_{{ loop.index }}{{ ', ' if not loop.last }}{% endfor %}{% endset %}
+    {% set today = partition_gate.today_in_zone(timezone) %}
+    {% set first_date = 'cast(' ~ dbt.dateadd('day', -(days | int), today) | trim ~ ' as date)' %}
+    {# Two days cover any difference of zones, and leave an index on the event time usable. #}
+    {% set earliest = 'cast(' ~ dbt.dateadd('day', -2 - days | int, today) | trim ~ ' as date)' %}
+    {% set names = partition_gate.key_names(keys) %}
+    {% set error_percent = 100 if error_percent is none else error_percent | float %}
 
-    with delivered ({{ columns }}, tenant, event_date) as (
+    with delivered as (
         select distinct
-            {{ keys | join(', ') }},
-            ({{ tenant or 'null' }})::text,
-            case pg_typeof({{ event_time }})
-                when 'timestamptz'::regtype then (({{ event_time }})::timestamptz at time zone {{ zone }})::date
-                else ({{ event_time }})::date
-            end
+            {{ partition_gate.named_keys(keys) }},
+            cast({{ tenant or 'null' }} as {{ dbt.type_string() }}) as tenant,
+            {{ partition_gate.date_in_zone(raw, event_time, timezone) }} as event_date
         from {{ raw }}
-        {# Two days cover any difference of zones, and leave an index on the event time usable. #}
-        where ({{ event_time }} >= {{ first_date }} - 2 or {{ event_time }} is null)
+        where ({{ event_time }} >= {{ earliest }} or {{ event_time }} is null)
             and ({{ raw_where or 'true' }}
             )
             {% if grace %}
-            and ({{ loaded_at }} > now() - {{ partition_gate.interval_of('grace', grace) }}) is not true
+            and (
+                {{ loaded_at }} <= {{ partition_gate.earlier_by('grace', grace, dbt.current_timestamp()) }}
+                or {{ loaded_at }} is null
+            )
             {% endif %}
     ),
 
-    held ({{ columns }}) as not materialized (select {{ model_keys | join(', ') }} from {{ model }}),
-
-    absent as (
-        select * from delivered
-        where not exists (
-            select from held
-            where ({{ columns | replace('key_', 'held.key_') }}) = ({{ columns | replace('key_', 'delivered.key_') }})
-        )
+    {# A join cannot match a NULL with a NULL quickly, so the model's keys that hold one are matched by a window. #}
+    unmatched as (
+        select {{ names | join(', ') }}, tenant, event_date, 0 as is_held
+        from delivered
+        where not {{ partition_gate.key_is_among(names, model_keys, model) }}
+        union all
+        select {{ model_keys | join(', ') }}, null, null, 1
+        from {{ model }}
+        where not {{ partition_gate.has_no_null(model_keys) }}
     ),
 
     counted as (
-        select event_date, tenant, count(*) as raw_rows, 0 as missing_rows from delivered group by 1, 2
+        select event_date, tenant, count(*) as raw_keys, 0 as missing_keys from delivered group by event_date, tenant
         union all
-        select event_date, tenant, 0, 1 from absent where ({{ columns }}) is not null
-        union all
-        {# A NULL in a key matches a NULL. #}
-        select event_date, tenant, 0, 1 from absent
-        where not ({{ columns }}) is not null and not exists (
-            select from held
-            where not ({{ columns }}) is not null
-                and row(held.*)::text = row({{ columns | replace('key_', 'absent.key_') }})::text
-        )
+        select event_date, tenant, 0, 1 - max(is_held) over (partition by {{ names | join(', ') }}) from unmatched
     ),
 
     shares as (
         select
             event_date,
             tenant,
-            sum(raw_rows) as raw_rows,
-            sum(missing_rows) as missing_rows,
-            100 * sum(missing_rows) / sum(raw_rows) as missing_percent
+            sum(raw_keys) as raw_rows,
+            sum(missing_keys) as missing_rows,
+            100 * cast(sum(missing_keys) as {{ dbt.type_numeric() }}) / nullif(sum(raw_keys), 0) as missing_percent
         from counted
         where event_date >= {{ first_date }} or event_date is null
-        group by 1, 2
+        group by event_date, tenant
     )
 
-    select *, missing_percent > {{ 100 if error_percent is none else error_percent | float }} as is_error
+    select *, 100 * missing_rows > {{ error_percent }} * raw_rows as is_error
     from shares
-    where missing_percent > least({{ warn_percent | float }}, {{ 100 if error_percent is none else error_percent | float }})
+    where 100 * missing_rows > {{ [warn_percent | float, error_percent] | min }} * raw_rows
 {% endtest %}

@@ -1,6 +1,6 @@
 copy (
     with
-    {% include 'late_rows/missing.sql' %}
+    {% include 'late_rows/postgres/missing.sql' %}
 
     select
         {% for name in pair.key_names %}

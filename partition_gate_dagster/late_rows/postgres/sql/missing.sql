@@ -1,8 +1,8 @@
 -- Defines `missing`: each raw key that the model lacks, with its first delivery. A NULL in a key matches a NULL.
 {% set keys = pair.aliases %}
-{% include 'late_rows/delivered.sql' %},
+{% include 'late_rows/postgres/delivered.sql' %},
 
-held ({{ keys }}) as not materialized (select {{ pair.model_keys }} from {{ pair.model.sql }}),
+held ({{ keys }}) as not materialized (select {{ pair.model_keys }} from {{ pair.model }}),
 
 absent as materialized (
     select distinct on ({{ keys }}) event_at::date as date, *

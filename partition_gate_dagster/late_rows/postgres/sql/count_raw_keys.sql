@@ -3,7 +3,7 @@
 set local work_mem = '64MB';
 
 with
-{% include 'late_rows/delivered.sql' %},
+{% include 'late_rows/postgres/delivered.sql' %},
 
 -- Sorting 64-bit hashes takes half the time of sorting keys. No verdict rests on this count.
 keys as (

@@ -2,10 +2,10 @@
 set local work_mem = '64MB';
 
 with
-{% include 'late_rows/delivered.sql' %},
+{% include 'late_rows/postgres/delivered.sql' %},
 
 both_sides (is_held, {{ pair.aliases }}) as (
-    select true, {{ pair.model_keys }} from {{ pair.model.sql }}
+    select true, {{ pair.model_keys }} from {{ pair.model }}
     union all
     select false, {{ pair.aliases }} from delivered
 ),

@@ -1,7 +1,7 @@
 -- No scratch table, so that it runs on a replica. Past the anti-join it reads the model once more, keeping only the
 -- dates and loads of the missing rows, and not at all where nothing is missing.
 with
-{% include 'late_rows/missing.sql' %},
+{% include 'late_rows/postgres/missing.sql' %},
 
 missing_by_date as materialized (
     select
@@ -33,7 +33,7 @@ summary as materialized (
 -- The model's rows with their times, which the raw table supplies where the model does not keep them.
 kept (event_at, loaded_at) as not materialized (
     {% if pair.model_event_time and pair.model_loaded_at %}
-    select {{ pair.model_event_time }}::timestamptz, {{ pair.model_loaded_at }}::timestamptz from {{ pair.model.sql }}
+    select {{ pair.model_event_time }}::timestamptz, {{ pair.model_loaded_at }}::timestamptz from {{ pair.model }}
     {% else %}
     select event_at, loaded_at from delivered where exists (select from held where {{ pair.same_key }})
     {% endif %}
@@ -55,7 +55,7 @@ model_by_date (date, model_rows) as (
     {% if pair.model_event_time and pair.model_loaded_at %}
     select date, sum(model_rows) from loads group by date
     {% elif pair.model_event_time %}
-    select {{ pair.model_event_time }}::timestamptz::date, count(*) from {{ pair.model.sql }} group by 1
+    select {{ pair.model_event_time }}::timestamptz::date, count(*) from {{ pair.model }} group by 1
     {% else %}
     -- The model has no dates. The caller works out its counts from the raw table's.
     select null::date, null::bigint where false

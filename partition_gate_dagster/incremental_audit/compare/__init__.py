@@ -1,0 +1,1 @@
+"""`--compare`: asks the warehouse whether each built model equals its full rebuild. Start at `models`."""

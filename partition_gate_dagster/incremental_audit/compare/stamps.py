@@ -1,0 +1,41 @@
+"""Finds the columns that only say when, or by which run, a row was built.
+
+Running a query twice would not show them all: `current_date` and `{{ run_started_at }}` are the same both times.
+"""
+
+from datetime import UTC, datetime
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.lineage import lineage
+
+from partition_gate_dagster.incremental_audit.findings import NotProven
+from partition_gate_dagster.incremental_audit.lineage import CLOCKS, function_name
+from partition_gate_dagster.incremental_audit.sql_tree import Node, dialects_for, parse
+from partition_gate_dagster.project.dbt_adapter import INVOCATION_ID
+
+
+def stamped_columns(sql: str, jinja: str, adapter: str) -> set[str]:
+    """Name them in lower case. `jinja` is the model as it is written. SQL that cannot be read has none."""
+    dialects, now = dialects_for(None, adapter), datetime.now(UTC)
+    todays = {str(now.date()), str(now.astimezone().date())}
+    printed = [text for text in (INVOCATION_ID, *todays) if text not in jinja]
+
+    def is_stamp(node: Node) -> bool:
+        if isinstance(node, exp.Literal):
+            return any(text in node.name for text in printed)
+        return isinstance(node, exp.Func) and bool(CLOCKS.fullmatch(function_name(node)))
+
+    def is_made_of_stamps(name: str) -> bool:
+        try:
+            steps = [step.expression for step in lineage(name, query, {}, dialect=dialects[0]).walk()]
+        except SqlglotError:
+            return False
+        return not any(step.find(exp.Table, exp.Star, exp.Placeholder, exp.AggFunc) for step in steps)
+
+    try:
+        query = parse(sql, dialects)
+        names = {alias.alias.lower() for alias in query.find_all(exp.Alias) if any(map(is_stamp, alias.walk()))}
+        return set(filter(is_made_of_stamps, names))
+    except (NotProven, RecursionError):
+        return set()
