@@ -270,10 +270,15 @@ def _ledger_target(project_dir: Path, found: Target, where: str) -> str:
     ]
     named = {str(setting(name)) for meta in metas if (name := mapping(meta, "partition_gate").get("ledger_target"))}
     if not any("partition_gate" in meta for meta in metas):
-        # Before the first feed is declared, the profile's only PostgreSQL output is the one choice.
+        # Before the first feed is declared, the profile must show which output it is.
         outputs = _outputs(found)
         on_postgres = {str(name) for name in outputs if setting(mapping(outputs, name).get("type")) == "postgres"}
-        named = on_postgres if len(on_postgres) == 1 else set()
+        named = on_postgres & {"ledger"} or on_postgres
+        if len(named) > 1:
+            raise UsageError(
+                f"{where} is on Trino, and the profile has several PostgreSQL outputs. Name the one for the ledger "
+                "`ledger`, or declare a feed by hand with its `ledger_target`."
+            )
     if not named:
         raise UsageError(
             f"{where} is on Trino, and the ledger needs PostgreSQL. Add a `type: postgres` output to the profile, "
