@@ -40,6 +40,9 @@ def publish(db: Database, changes: Sequence[Change]) -> list[int]:
             raise NotClearedError("No row can be published without a sealed gate run.")
         if change.plan.batches:
             change.tables.published.keep_views()
+            change.tables.published.make_room_for(
+                [one for one, entry in change.plan.writes.items() if entry.contents.row_count]
+            )
     ids = [_start(db, change) for change in changes]
     first, *others = (change.tables.published for change in changes)
     following = [change.tables.published for change in changes if change.plan.batches]

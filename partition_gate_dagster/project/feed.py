@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal, get_args
 
 from pydantic import ValidationError
 
@@ -15,6 +15,8 @@ from partition_gate_dagster.project.settings import Owners, Settings, parse_sett
 from partition_gate_dagster.templates import Sql, identifier
 
 _CENSUS = "partition_gate_census"
+Period = Literal["day", "month", "year"]
+
 _PERIODS = {"minute": timedelta(minutes=1), "hour": timedelta(hours=1), "day": timedelta(days=1)}
 
 
@@ -56,6 +58,8 @@ class Feed:
     completions: Node | None
     census: Node
     published: Node
+    # The dates that each child of the published table holds, if its model asks for a partitioned one.
+    partition_by: Period | None = None
 
     @property
     def controls(self) -> list[Node]:
@@ -178,7 +182,19 @@ def _feed(graph: DbtGraph, source: Any, settings: Settings) -> Feed:
         completions=completions,
         census=census,
         published=published,
+        partition_by=_partition_by(graph.nodes[published.unique_id]),
     )
+
+
+def _partition_by(model: Any) -> Period | None:
+    block = (model.config.meta or {}).get("partition_gate", {})
+    where, periods = f"{model.original_file_path}, config.meta.partition_gate", get_args(Period)
+    if not isinstance(block, dict) or block.keys() - {"partition_by"}:
+        raise UsageError(f"{where}: its only key is `partition_by`, as in `{{partition_by: month}}`.")
+    period: Period | None = block.get("partition_by")
+    if period is not None and period not in periods:
+        raise UsageError(f"{where}.partition_by: `{period}` is not a period. {suggest(period, periods)}")
+    return period
 
 
 def _threshold(freshness: Any, name: str) -> timedelta | None:

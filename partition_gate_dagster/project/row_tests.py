@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from partition_gate_dagster.project.dbt import DbtGraph
-from partition_gate_dagster.project.feed import Feed, feeds_in
+from partition_gate_dagster.project.feed import Feed, declared_feeds
 from partition_gate_dagster.project.lineage import descendants
 from partition_gate_dagster.templates import Sql
 
@@ -24,7 +24,8 @@ def row_tests(graph: DbtGraph, feed: Feed) -> list[Any]:
     if not tests:
         return []
     name = feed.settings.delivery
-    delivery = [one for one in feeds_in(graph).values() if one.settings.delivery == name] if name else [feed]
+    feeds = declared_feeds(graph).values() if name else [feed]
+    delivery = [one for one in feeds if isinstance(one, Feed) and one.settings.delivery == name]
     downstream = {node for one in delivery for node in descendants(graph, one.census.unique_id)}
     return [test for test in tests if downstream.isdisjoint(test.depends_on.nodes)]
 

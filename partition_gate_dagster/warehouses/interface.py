@@ -132,6 +132,9 @@ class PublishedTable(PublishedColumns):
         `all_landed` says that `copy` has every landed row of its batches, which spares testing each row.
         """
 
+    def make_room_for(self, partitions: Collection[BatchPartition]) -> None:
+        """Before `writing`: create whatever storage these partitions' rows need. Readers see no difference."""
+
     def settle(self) -> list[str]:
         """On taking the lock: end any `apply` that its last holder left unfinished, and say how it came out."""
         return []

@@ -341,10 +341,11 @@ def test_a_consumer_never_sees_half_a_batch_even_while_a_column_is_added(lab, fo
     lab.sql("alter table source_events add channel text default 'web'")
     with ThreadPoolExecutor() as pool:
         try:
+            reading = pool.submit(read)
+            eventually(lambda: seen, "a first read")
             with gate_held_at(lab, fork, "the copy") as gate:
-                assert lab.published(ROWS) == before
-                reading = pool.submit(read)
-                eventually(lambda: seen, "a first read")
+                # The column is added in the publication's transaction, so the reader waits for its end.
+                eventually(lambda: sessions(lab, "wait_event_type = 'Lock'"), "the reader to wait")
             assert gate.wait().exit_code == 0
             eventually(lambda: whole <= seen, "a read of the new rows")
         finally:

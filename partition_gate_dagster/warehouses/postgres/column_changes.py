@@ -14,6 +14,8 @@ from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import identifier
 from partition_gate_dagster.warehouses.columns import ColumnChanges
 
+_QUOTED_OR_SPACE = re.compile(r"""((?:'[^']*')+|(?:"[^"]*")+)|\s+""")
+
 
 @dataclass(frozen=True)
 class _Dependent:
@@ -107,9 +109,7 @@ def how_to_match(db: Database, feed: Feed, column: Column, changes: ColumnChange
 def as_script(statements: Sequence[str]) -> str:
     """Put the statements on one line, in one transaction, as a message shows them."""
     script = "; ".join(["begin", *statements, "commit;"])
-    return (
-        "`" + re.sub(r"""((?:'[^']*')+|(?:"[^"]*")+)|\s+""", lambda found: _on_one_line(found[1] or " "), script) + "`"
-    )
+    return f"`{_QUOTED_OR_SPACE.sub(lambda found: _on_one_line(found[1] or ' '), script)}`"
 
 
 def _on_one_line(quoted: str) -> str:
@@ -129,7 +129,7 @@ def _how_to_drop(feed: Feed, names: list[str], dependents: _Dependents) -> str:
 
 
 def _how_to_run(statements: list[str], dependents: _Dependents) -> str:
-    first = f"drop {' and '.join(dependents.others)} for the while, and " if dependents.others else ""
+    first = f"drop {' and '.join(dependents.others)} for now, and " if dependents.others else ""
     role = "" if all(one.is_ours for one in dependents.remade) else " as a role that owns all that it names"
     return f"{first}run {as_script(statements)}{role}."
 

@@ -19,7 +19,7 @@ from partition_gate_dagster.warehouses.columns import (
 )
 from partition_gate_dagster.warehouses.fingerprint import row_hash
 from partition_gate_dagster.warehouses.interface import PublishedTable
-from partition_gate_dagster.warehouses.postgres import column_changes, consumer_views
+from partition_gate_dagster.warehouses.postgres import children, column_changes, consumer_views
 from partition_gate_dagster.warehouses.postgres.reader import PostgresInputs
 
 
@@ -73,15 +73,28 @@ class PostgresPublishedTable(PublishedTable):
 
     def keep_views(self) -> None:
         consumer_views.keep_views(self._db, self._feed, self._inputs.controls)
+        children.secure_children(self._db, self._feed)
+
+    def make_room_for(self, partitions: Collection[BatchPartition]) -> None:
+        children.add_children(self._db, self._feed, {partition.business_date for partition in partitions})
+
+    def settle(self) -> list[str]:
+        """Nothing is ever left unfinished here. This is the moment to say that the table is not as its model asks."""
+        feed = self._feed
+        if not feed.partition_by or not self.exists() or children.is_partitioned_by_date(self._db, feed):
+            return []
+        return [
+            f"The model {feed.published.name} sets `partition_by`, but {feed.published.label} was created without it, "
+            "and stays as it is. The manual's page Partition the published table says how to convert it."
+        ]
 
     @contextmanager
     def writing(self, siblings: Sequence[Self], following: Sequence[Self] = ()) -> Iterator[None]:
         db, tables = self._db, [self, *siblings]
         for table in filter(type(self).exists, tables):
             consumer_views.keep_visible_view(db, table._feed)
-            named = {"published": table._relation.text, "schema": table._feed.published.schema}
-            if db.value("warehouses/postgres/lacks_replica_identity", **named):
-                db.alter("alter table {{ table }} replica identity full", table=table._relation)
+            for name in db.column("warehouses/postgres/lacking_replica_identity", table=table._relation.text):
+                db.alter("alter table {{ table }} replica identity full", table=Sql(name))
         relations = [relation for table in tables for relation in table._inputs.relations]
         begin = self._inputs.entering(relations, any_table=True) if self._inputs.is_pinned else Sql("begin")
         changes = [(table._feed, table._changes_to_follow()) for table in following]

@@ -21,6 +21,10 @@
             {% if kind %}drop {{ 'view' if kind == 'v' else 'table' }} {{ relation }} cascade;{% endif %}
             {% if ungated %}
                 create view {{ relation }} as {{ sql }}
+            {% elif ((model.config.meta or {}).get('partition_gate') or {}).get('partition_by') %}
+                {# A partitioned table cannot be created from a query. The gate adds its children. #}
+                create temporary table gate_shape on commit drop as select * from ({{ sql }}) as shape with no data;
+                create table {{ relation }} (like gate_shape) partition by range (_gate_business_date)
             {% else %}
                 create table {{ relation }} as select * from ({{ sql }}) as shape with no data
             {% endif %}
