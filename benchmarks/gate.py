@@ -5,7 +5,7 @@ Run it with `python -m benchmarks.gate [SECTION]...`.
 
 import sys
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from benchmarks import baselines
@@ -15,9 +15,13 @@ from benchmarks.workload import Workload
 FIRST = ("--batch", "batch_1")
 
 
-@cache
-def millions(scratch: Path, count: int) -> Workload:
-    return Workload(scratch, f"rows_{count}m", tenants=1000, rows=count * 1000)
+def millions(scratch: Path, count: int, purpose: str) -> Workload:
+    return Workload(scratch, f"{purpose}_{count}m", tenants=1000, rows=count * 1000)
+
+
+def next_run(work: Workload) -> Timing:
+    work.publish_earlier()
+    return work.gate("run", *FIRST)
 
 
 def compare(work: str, ours: Timing, theirs: Timing, most: float) -> None:
@@ -28,9 +32,10 @@ def compare(work: str, ours: Timing, theirs: Timing, most: float) -> None:
 
 def publish(scratch: Path) -> None:
     memory = {}
-    for count, most in ((1, 2.5), (10, 1.3)):
-        work = millions(scratch, count)
-        contenders = {"gate": partial(work.first_run, *FIRST), "naive SQL": partial(baselines.naive_sql, work)}
+    for count, most in ((1, 2), (10, 1.3)):
+        work = millions(scratch, count, "publish")
+        work.load_earlier(rows=1000)
+        contenders = {"gate": partial(next_run, work), "naive SQL": partial(baselines.naive_sql, work)}
         took = side_by_side(contenders, rounds=5 if count == 1 else 3)
         compare(f"judge and publish {count}M rows, against naive SQL", took["gate"], took["naive SQL"], most)
         memory[count] = took["gate"].megabytes
@@ -55,7 +60,7 @@ def audit(scratch: Path) -> None:
         # A baseline that missed the absent tenant would not be doing the job.
         other(short, exits=(1,))
     for count, targets in ((1, dict.fromkeys(others, 1.0) | {"Soda Core": 1.5}), (10, {"Soda Core": 1.0})):
-        work = millions(scratch, count)
+        work = millions(scratch, count, "audit")
         contenders = {name: partial(others[name], work) for name in targets}
         took = side_by_side({"gate": partial(work.first_run, *FIRST, "--audit-only"), **contenders})
         for name, most in targets.items():

@@ -19,7 +19,7 @@ STEPS = {
     "test": "`dbt test`",
     "source": "`dbt source freshness`",
     "warehouses/postgres/copy_rows": "copy the rows",
-    "create index on {{ table }} (_gate_business_date)": "index the published table",
+    "do {{ body }}": "update the index",
 }
 REST = "start, ledger and evidence"
 NAIVE = ("naive SQL: counts", None, "naive SQL: duplicate keys", "naive SQL: copy")
@@ -58,7 +58,7 @@ def main() -> None:
 
     def sample(work: Workload) -> dict[str, float]:
         figures = work.folder / "steps.json"
-        work.reset()
+        work.publish_earlier()
         whole = timed(sys.executable, "-P", __file__, figures, cwd=work.project, env=work.environment)
         steps = json.loads(figures.read_text())
         work.reset()
@@ -69,6 +69,8 @@ def main() -> None:
 
     with scratch_server() as scratch:
         sizes = [Workload(scratch, f"rows_{count}m", tenants=1000, rows=count * 1000) for count in (1, 10)]
+        for work in sizes:
+            work.load_earlier(rows=1000)
         columns = [[sample(work) for _ in range(3)] for work in sizes]
     for step in columns[0][0]:
         medians = (statistics.median(taken[step] for taken in samples) for samples in columns)

@@ -68,3 +68,14 @@ class Workload:
     def first_run(self, *arguments: str) -> Timing:
         self.reset()
         return self.gate("run", *arguments)
+
+    def load_earlier(self, rows: int) -> None:
+        """Land `batch_0`, with that many rows for each tenant."""
+        self.sql((HERE / "load_batches.sql").read_text(), self._shape | {"rows": rows, "first": 0, "last": 0})
+        self.sql("vacuum analyze")
+
+    def publish_earlier(self) -> None:
+        """Leave only `batch_0` published, and vacuumed as it would be by the next day."""
+        self.first_run("--batch", "batch_0")
+        self.sql("vacuum analyze")
+        self.sql("checkpoint")

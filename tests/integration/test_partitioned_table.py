@@ -52,10 +52,8 @@ def test_the_gate_creates_the_children_and_takes_back_and_mends_rows_in_them(lab
     assert lab.cli("run").exit_code == 0
     assert children(lab) == {"published_batch_20260801": 6, "published_batch_20260901": 6}
 
-    lab.sql(
-        "alter table source_events add channel text, alter batch_id type varchar")
-    lab.sql("create table backup as table published_batch"
-    )
+    lab.sql("alter table source_events add channel text, alter batch_id type varchar")
+    lab.sql("create table backup as table published_batch")
     lab.cli("withdraw", "--batch", "august", "--tenant", "tenant_a", *SIGNED)
     lab.cli("erase", "--tenant", "tenant_b", *SIGNED)
     assert children(lab) == {"published_batch_20260801": 2, "published_batch_20260901": 4}

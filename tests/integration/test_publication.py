@@ -212,3 +212,22 @@ def test_a_name_too_long_to_index_keeps_no_other_batch_back(lab):
     assert batches[BATCH]["final_decision"] == "PUBLISH"
     assert reasons(batches[None]) == {(None, "MANIFEST_MISSING")}
     assert "is over 1000 bytes" in batches[None]["findings"][0]["detail"]
+
+
+def test_a_date_is_looked_up_without_reading_the_history_around_it(lab):
+    def pages_read(day):
+        [[[plan]]] = lab.sql(
+            "set enable_seqscan = off; explain (analyze, format json)"
+            f" select * from published_batch where _gate_business_date = '{day}'"
+        )
+        return plan["Plan"]["Lossy Heap Blocks"]
+
+    lab.sql(
+        "insert into source_events select n, 'tenant_a', date '2026-01-01' + n % 10, 'history', n, now()"
+        " from generate_series(1, 30000) as n"
+    )
+    lab.cli("adopt", "--to", "2026-02-01", *SIGNED)
+    lab.deliver(tenants={"tenant_a": 15000})
+    lab.run()
+    [pages] = lab.column("select pg_relation_size('published_batch') / 8192")
+    assert 0 < pages_read("2026-01-05") < pages / 4

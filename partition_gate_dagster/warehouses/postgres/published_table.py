@@ -6,7 +6,7 @@ from typing import Self
 
 from partition_gate_dagster.errors import GateError, UsageError
 from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
-from partition_gate_dagster.ledger.catalog import Column, columns_of, has_index
+from partition_gate_dagster.ledger.catalog import Column, columns_of
 from partition_gate_dagster.ledger.column_types import widens
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed
@@ -21,6 +21,9 @@ from partition_gate_dagster.warehouses.fingerprint import row_hash
 from partition_gate_dagster.warehouses.interface import PublishedTable
 from partition_gate_dagster.warehouses.postgres import children, column_changes, consumer_views
 from partition_gate_dagster.warehouses.postgres.reader import PostgresInputs
+
+# A BRIN index finds a date only among rows that lie together, so a load of more dates than this is sorted.
+_MOST_DATES_UNSORTED = 7
 
 
 class PostgresPublishedTable(PublishedTable):
@@ -137,9 +140,8 @@ class PostgresPublishedTable(PublishedTable):
                 )
         if copy:
             self._copy(publication_id, copy, all_landed)
-        # Building the index after the first load is cheaper than maintaining it through that load.
-        if first_load and not has_index(db, self._relation, ["_gate_business_date"]):
-            db.execute("create index on {{ table }} (_gate_business_date)", table=self._relation)
+            body = render("warehouses/postgres/keep_date_index", table=self._relation, first_load=first_load)
+            db.execute("do {{ body }}", body=body.text)
         if db.value("ledger/relation_exists", relation=self._relation.text):
             consumer_views.write_mark(db, feed, publication_id)
         db.execute("{{ record }}", record=record)
@@ -171,6 +173,7 @@ class PostgresPublishedTable(PublishedTable):
             landing=self._inputs.landing,
             scope=self._inputs.scope({p.batch_id for p in partitions}) if all_landed else self._landed_in(partitions),
             publication_id=publication_id,
+            by_date=len({partition.business_date for partition in partitions}) > _MOST_DATES_UNSORTED,
         )
         if copied != judged:
             raise GateError(

@@ -10,7 +10,10 @@ select
     {% endfor %}
     {{ landing.batch.sql }}::text,
     {{ landing.tenant }}::text,
-    {{ landing.business_date }}::date,
+    {{ landing.business_date }}::date as _gate_business_date,
     {{ publication_id }}
 from {{ landing.relation }}
-where {{ scope }};
+where {{ scope }}
+{% if by_date %}
+order by _gate_business_date
+{% endif %};
