@@ -1,0 +1,125 @@
+"""Follows one history: holds each step against the laws, and remembers what the step showed."""
+
+from copy import copy
+from itertools import chain
+from typing import NamedTuple
+
+from tests.laws import laws
+from tests.laws.events import History
+from tests.laws.knowledge import NO_ROWS, Knowledge, View
+from tests.laws.laws import JUDGING, Step
+from tests.laws.producer import now
+
+
+class Fault(NamedTuple):
+    law: int
+    what: str
+    # As far as it had been played.
+    history: History
+    step: str
+    where: str
+
+
+class Referee:
+    def __init__(self, settings, history):
+        self.history, self.played = history, 0
+        self.known = Knowledge(settings, old=history.old)
+        self.view, self.faults = View(), []
+        # The batches whose last judgement was a refusal, and what `status` last listed, by (feed, batch).
+        self.refused, self.incidents = set(), {}
+        # Since the gate last ran, only bookkeeping has happened.
+        self.is_quiet = False
+        self.changed_at = now()
+        self.at_backup = ([], {})
+
+    @property
+    def is_red(self):
+        return bool(self.refused or self.incidents)
+
+    def report(self, step, broken):
+        so_far = self.history._replace(events=self.history.events[: self.played]).without_waits()
+        for law, what, where in broken:
+            if all(fault.what != what for fault in self.faults):
+                self.faults.append(Fault(law, what, so_far, step, str(where)))
+
+    def stir(self):
+        """Note that something has happened which may rightly change rows or states."""
+        if self.is_quiet:
+            self.is_quiet, self.changed_at = False, now()
+
+    def disturb(self, view):
+        """Take what a restore or an edit by hand has left as given."""
+        self.stir()
+        self.view, self.known.disturbed = view, True
+
+    def see(self, command, view, reports=None, taken_back=frozenset()):
+        step, known = Step(command, self.view, view, reports or {}, taken_back), self.known
+        if command in JUDGING:
+            self._learn_decisions(step)
+        checks = (laws.publish_is_true, laws.rows_leave_for_a_cause, laws.delivery_stands_together)
+        self.report(command, chain.from_iterable(check(known, step) for check in checks))
+        if command in ("audit", "prune", "outage"):
+            self.report(command, laws.nothing_changes(step, 2, command, only_published=command == "audit"))
+        elif self.is_quiet:
+            self.report(command, laws.nothing_changes(step, 2, "bookkeeping"))
+        self._learn_rows(step)
+        self.report(command, chain(laws.taken_back_stays_back(known, step), laws.table_is_sound(known, step)))
+        self.view = view
+        return step
+
+    def see_status(self, incidents):
+        """Call this once a run and a sweep have both seen all that has happened."""
+        self.incidents, self.is_quiet = incidents, True
+        self.known.disturbed = self.known.edited_by_hand = False
+        self.report("status", laws.status_tells_the_truth(self.known, self.view, self.refused, set(incidents)))
+        self.report("status", laws.table_is_sound(self.known, Step("status", self.view, self.view, {})))
+
+    def back_up(self):
+        self.at_backup = (copy(self.known.waivers), copy(self.known.withdrawn))
+
+    def forget_as_the_ledger_has(self):
+        """Return what people must do again: the partitions to withdraw, and those to let out."""
+        known, (waivers, withdrawn) = self.known, self.at_backup
+        again = [
+            partition
+            for partition, sets in known.withdrawn.items()
+            if any(rows <= known.landed(partition) for rows in sets - withdrawn.get(partition, NO_ROWS))
+        ]
+        lifted = [partition for partition in withdrawn if partition not in known.withdrawn]
+        known.waivers, known.withdrawn, known.agreed = copy(waivers), copy(withdrawn), {}
+        return [[one for one in listed if one.tenant not in known.erased] for listed in (again, lifted)]
+
+    def _learn_decisions(self, step):
+        known = self.known
+        if step.command in ("run", "mending"):
+            # A plain run takes every batch that is refused.
+            self.refused.clear()
+        for place, report in step.reports.items():
+            self.refused -= {place}
+            if report["final_decision"] not in ("PUBLISH", "ADOPT"):
+                self.refused.add(place)
+            manifest, agreed = known.manifest(*place), known.agreed.get(place)
+            newer = manifest and agreed and known.settings.revisions == "latest" and manifest.revision > agreed.revision
+            first = manifest and not agreed and known.settings.revisions != "manual"
+            accepted = report["manifest_verdict"] == "pass" and report["publication"]
+            if (first or newer) and accepted and report["manifest_revision"] == f"r{manifest.revision}":
+                known.agreed[place] = manifest
+
+    def _learn_rows(self, step):
+        known, changed = self.known, step.changed()
+        for partition in {*changed, *step.after.status}:
+            old, new, state = step.before.of(partition), step.after.of(partition), step.after.state(partition)
+            known.departed |= {(partition, row) for row in old - new}
+            known.departed -= {(partition, row) for row in new - old}
+            if state == "adopted" and (step.command == "adopt" or known.ever_restored):
+                known.adopted.add(partition)
+            judged = step.command in JUDGING and step.decision(partition)
+            if not judged or not step.after.stands(partition) or new != known.landed(partition):
+                continue
+            passed = state != "adopted" and known.passes(partition)
+            if partition in changed or not step.before.stands(partition) or (passed and state == "published"):
+                known.written[partition], known.written_under[partition] = new, known.manifest(*partition[:2])
+                known.verified.pop(partition, None)
+                if passed:
+                    known.verified[partition] = new
+                    known.adopted.discard(partition)
