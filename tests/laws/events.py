@@ -7,10 +7,11 @@ from tests.laws.producer import Producer
 from tests.laws.settings import Settings
 
 # How a history begins, and the producer's method for it. `adopted` is followed by `adopt`. `unsaved` comes after the
-# first backup, and the others before it.
+# first backup, and the others before it. `unjudged` comes with its first event, so the gate never sees it whole.
 OPENINGS = {
     "whole": "whole",
     "unsaved": "whole",
+    "unjudged": "whole",
     "late": "late",
     "awaited": "awaited",
     "stale": "stale",
@@ -45,7 +46,7 @@ SWITCHES = tuple(
     )
 )
 # These happen to the whole feed. The next event comes before the gate has run again.
-SHARED = (*RESTORES, "back_up", "prune", "audit", "adopt", "join", "outage", *SWITCHES)
+SHARED = (*RESTORES, "back_up", "prune", "audit", "adopt", "join", "outage", "add_column", "widen_column", *SWITCHES)
 
 _PRODUCED = {*RIGHT, *WRONG}
 _ONLY_AFTER = {"revoke": {"waive"}, "undo": {"withdraw", "withdraw_batch"}, "erase_stray": {"stray_tenant"}}
@@ -82,6 +83,8 @@ def can_follow(settings, history, event):
     """Say whether the event would do anything at the end of this history."""
     earlier = history.events
     if event in _ONLY_ONCE and event in earlier:
+        return False
+    if history.opening == "unjudged" and not earlier and event not in _PRODUCED:
         return False
     if event in _ONLY_AFTER:
         return bool(_ONLY_AFTER[event].intersection(earlier))

@@ -134,7 +134,8 @@ class Knowledge:
         sent = self.sent(*partition[:2])
         completion = sent.completions.get(partition.tenant)
         if completion is None:
-            return bool(rows) and settings.completions != "all"
+            may_be_empty = settings.counts != "exact" and settings.completions == "none"
+            return (bool(rows) or may_be_empty) and settings.completions != "all"
         counts = (None, len(rows), line.count if settings.counts == "exact" else None)
         return completion.revision == sent.manifest.revision and completion.count in counts
 

@@ -110,8 +110,10 @@ class People:
     def follow_advice(self, feed, batch, incident):
         """Type the rulings that `status` advises for a batch, and say whether there were any."""
         manifest, typed = self.known.manifest(feed, batch), False
+        tenants = [self.names.tenant(one["tenant_id"]) for one in incident["findings"] if one["tenant_id"]]
+        blanks = {"REVISION": manifest and f"r{manifest.revision}", "TENANT": min(tenants, default=None)}
         for step in incident["next_steps"]:
-            words = [f"r{manifest.revision}" if w == "REVISION" and manifest else w for w in step["arguments"]]
+            words = [blanks.get(word) or word for word in step["arguments"]]
             if words[:1] == ["authorize"]:
                 done = self.authorize(feed, batch, words)
             elif words[:1] == ["waive"]:

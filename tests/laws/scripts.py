@@ -3,11 +3,12 @@
 from itertools import combinations_with_replacement, cycle, islice, product
 from random import Random
 
-from tests.laws.events import OPENINGS, OWN, RESTORES, SHARED, WAIT, History, can_follow, parse
+from tests.laws.events import OPENINGS, OWN, RESTORES, SHARED, WAIT, WRONG, History, can_follow, parse
 from tests.laws.settings import Settings, mixes, values_of
 from tests.laws.stage import MOST_HISTORIES, Script
 
-SMALL_FEED = Settings(publish="partition", overlap="replace", counts="at_least")
+# The settings under which published rows can leave in the most ways.
+SMALL_FEED = Settings(publish="partition", overlap="replace", counts="unknown")
 # On the small feed, every sequence of up to three of these is played.
 LIFE_OF_A_BATCH = (
     *("deliver", "correct", "late_row", "lose_row", "drop_tenant", "restate", "purge_rows", "purge_manifest"),
@@ -16,6 +17,7 @@ LIFE_OF_A_BATCH = (
 LIFE_OF_A_FEED = (*RESTORES, "prune")
 _MAIN_OPENINGS = ("whole", "late", "adopted")
 _ORDERS_OF_OPENINGS = (_MAIN_OPENINGS, _MAIN_OPENINGS, _MAIN_OPENINGS[1:] + _MAIN_OPENINGS[:1], _MAIN_OPENINGS[::-1])
+_PARTITIONED = Settings(overlap="replace", partition_by="year")
 _WALKS = 60
 _MOST_IN_THE_SAMPLE = 80
 
@@ -56,9 +58,10 @@ def every_mix():
 
 def _single_events():
     """Each opening, and each event after a main opening, meets every pair of setting values."""
-    turns = cycle(sorted(OPENINGS.keys() - {*_MAIN_OPENINGS, "unsaved", "large_amounts", "noisy_totals"}))
+    turns = cycle(sorted(OPENINGS.keys() - {*_MAIN_OPENINGS, "unsaved", "unjudged", "large_amounts", "noisy_totals"}))
     for mix in mixes():
-        histories = [History(opening) for opening in OPENINGS if opening != "unsaved"]
+        histories = [History(opening) for opening in OPENINGS if opening not in ("unsaved", "unjudged")]
+        histories += [History("unjudged", (event,)) for event in (*WRONG, "restate", "empty_tenant")]
         for events in [*((event,) for event in OWN), ("waive", "revoke"), ("withdraw", "undo")]:
             histories += [History(opening, events) for opening in (*_MAIN_OPENINGS, next(turns))]
         next(turns)
@@ -82,7 +85,7 @@ def _pairs_of_events():
 def walks():
     """Longer histories, drawn at random, with a restore and two more shared events. Each of those has its turn."""
     turns = cycle(Random(1).sample(SHARED, len(SHARED)))
-    for number, (mix, restore) in enumerate(zip(mixes(), cycle(RESTORES))):
+    for number, (mix, restore) in enumerate(zip([*mixes(), _PARTITIONED], cycle(RESTORES))):
         random, shared = Random(number), [restore, *["join"] * (mix.delivery == "later")]
         shared += islice((event for event in turns if _suits(mix, event)), 3 - len(shared))
         timeline = [None, *random.sample([*shared, None, None], 5), None]

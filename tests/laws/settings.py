@@ -52,6 +52,8 @@ class Settings:
     max_removed: str = "off"
     min_volume: str = "off"
     fallback: str = "off"
+    # This belongs to the published model and is no rule of the feed, so it is not mixed with the others.
+    partition_by: str = "off"
 
     def __str__(self):
         changed = [field.name for field in fields(self) if getattr(self, field.name) != field.default]

@@ -59,13 +59,18 @@ class Site:
         self._cursor.execute("set jit = off")
         lab.sql(
             f"alter table source_events alter amount type {'real' if settings.totals == 'real' else 'numeric'},"
-            " add is_deleted boolean; alter table expected_partitions add amount_total numeric;"
+            " add is_deleted boolean, add units int default 1;"
+            "alter table expected_partitions add amount_total numeric;"
             "alter table delivery_completion drop declared_row_count;"
             + "alter table delivery_completion add declared_row_count bigint;"
             * settings.completions_have_counts
             + "create table items (like source_events); create table items_manifest (like expected_partitions);"
             "create table items_done (like delivery_completion)"
         )
+        if settings.partition_by != "off":
+            model = lab.directory / "models" / "partition_gate" / "published_batch.sql"
+            config = {"partition_gate": {"partition_by": settings.partition_by}}
+            model.write_text(f"{{{{ config(meta={config}) }}}}\n{model.read_text()}")
         self.declare(settings)
 
     def close(self):
@@ -108,6 +113,9 @@ class Site:
                     done = (batch_id, names.tenant(tenant), day, f"r{revision}", True, sent.right_manifest.created_at)
                     completions.append((*done, count) if self.settings.completions_have_counts else done)
         return rows, lines, completions
+
+    def alter(self, change):
+        self._cursor.execute("".join(f"alter table {feed} {change};" for feed in FEEDS))
 
     def edit_by_hand(self, event, number, batch):
         names = self.names[number]

@@ -72,7 +72,7 @@ class Stage:
         self._mend()
 
     def _open(self):
-        for openings in ({"adopted"}, OPENINGS.keys() - {"adopted", "unsaved"}):
+        for openings in ({"adopted"}, OPENINGS.keys() - {"adopted", "unsaved", "unjudged"}):
             self._begin(openings)
         # Even a feed with no batch has a ledger to back up.
         self._judge("run", "run")
@@ -110,7 +110,10 @@ class Stage:
         produced = [(e, n) for e in by_event.keys() - {*RULINGS, *BY_HAND, WAIT} for n in by_event[e]]
         for event, number in produced:
             self.referees[number].stir()
-            getattr(self.referees[number].known.producer, event)()
+            producer = self.referees[number].known.producer
+            if not producer.batches:
+                producer.whole()
+            getattr(producer, event)()
         self._load([number for _, number in produced])
         edited = [(event, number) for event in BY_HAND for number in by_event[event]]
         for event, number in edited:
@@ -191,6 +194,12 @@ class Stage:
         self._declare(replace(self.settings, delivery="on"))
         if self.settings.revisions == "manual":
             self._authorize_all()
+
+    def _add_column(self):
+        self.site.alter("add if not exists channel text default 'shop'")
+
+    def _widen_column(self):
+        self.site.alter("alter units type bigint")
 
     def _outage(self):
         """The landing table is away for one run. That must be shown and told, until a run finds it again."""

@@ -7,7 +7,9 @@ _TABLES = {
 
 
 def _tables(lab, what):
-    return lab.sql(f"select schemaname, tablename from pg_tables where {_TABLES[what]}")
+    """A partitioned table is copied through its parent."""
+    is_child = "select relispartition from pg_class where oid = format('%I.%I', schemaname, tablename)::regclass"
+    return lab.sql(f"select schemaname, tablename from pg_tables where {_TABLES[what]} and not ({is_child})")
 
 
 def back_up(lab):

@@ -71,16 +71,15 @@ class Producer:
                 batch.completions[tenant] = completion._replace(**{field: value})
 
 
-def load(lab, days, now, created_at=None):
+def load(lab, days, now):
     """Make the lab's tables hold exactly these batches: {date: {name: batch}}."""
-    created_at = created_at or (lambda revision: now - timedelta(1, -revision))
     rows, lines, completions = [], [], []
     for day, batches in days.items():
         for name, batch in batches.items():
             rows += [(r.key, r.tenant, day, name, r.amount, now - timedelta(hours=7 * r.stale)) for r in batch.rows]
             completions += [(name, tenant, day, *completion, now) for tenant, completion in batch.completions.items()]
             lines += [
-                (name, tenant, day, count, count == 0, revision, None, created_at(revision))
+                (name, tenant, day, count, count == 0, revision, None, now - timedelta(1, -revision))
                 for revision, manifest in batch.manifests.items()
                 for tenant, count in manifest.items()
             ]
