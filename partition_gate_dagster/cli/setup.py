@@ -83,6 +83,10 @@ def init(
         return
     for one in feeds:
         _print_advice(done, one, readers[one.name])
+    if new and (better := new.other_load_time):
+        say()
+        say(plain(f"The source keeps its own loaded_at_field, {declared[new.name].loaded_at}.", "yellow"))
+        say(f"The gate needs the time at which a row was last loaded. If that is not it, change it to {better.value}.")
     if any(name.endswith("_census.sql") for name in done.written):
         _print_dagster_lines(done.layout.directory)
     say()

@@ -13,6 +13,7 @@ from partition_gate_dagster.ledger.migrate import MIGRATIONS, OLDEST_POSTGRESQL,
 from partition_gate_dagster.onboarding.checks import Check, failed
 from partition_gate_dagster.onboarding.evidence_check import check_evidence_store
 from partition_gate_dagster.onboarding.inspector import inspector_of
+from partition_gate_dagster.onboarding.loader_checks import check_loader_columns
 from partition_gate_dagster.onboarding.retention_check import check_retention
 from partition_gate_dagster.project import dbt_package
 from partition_gate_dagster.project.baseline import departures
@@ -103,8 +104,10 @@ def _shares_sessions(db: Database) -> bool:
 def _warehouse(db: Database, feed: Feed) -> list[Check]:
     checks: list[Check] = []
     try:
-        checks.extend(inspector_of(db).checks(feed))
+        inspector = inspector_of(db)
+        checks.extend(inspector.checks(feed))
         if all(check.status != "fail" for check in checks):
+            checks.extend(check_loader_columns(inspector, feed))
             checks.extend(check_retention(db, feed))
     except GateError as error:
         is_explained = any(check.name == "privileges" and check.status == "fail" for check in checks)

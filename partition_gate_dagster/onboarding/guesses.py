@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from partition_gate_dagster.onboarding.columns import Guess, TableColumn
 from partition_gate_dagster.onboarding.inspector import Inspector
+from partition_gate_dagster.onboarding.loaders import loader_of
 
 _TENANTS = (
     "tenant organization organisation org company merchant store shop site partner vendor supplier workspace branch "
@@ -21,11 +22,17 @@ _LOADS = "load loaded ingest ingested ingestion insert inserted synced landed re
 _BATCHES = "batch load delivery file run job"
 
 
+def known_load_time(columns: Sequence[TableColumn], inspector: Inspector) -> Guess | None:
+    """Return the load time only if a loader's own column gives it, or a column's name says so."""
+    if (loader := loader_of(columns)) and (time := loader.load_time(columns, inspector)):
+        return time
+    named = _named(_of_type(columns, "timestamp"), _LOADS)
+    return Guess(named.quoted, "named like a load time") if named else None
+
+
 def guess_load_time(columns: Sequence[TableColumn]) -> Guess | None:
-    times = _of_type(columns, "timestamp")
-    if named := _named(times, _LOADS):
-        return Guess(named.quoted, "named like a load time")
-    if not times:
+    """Choose among the timestamps when no load time is known."""
+    if not (times := _of_type(columns, "timestamp")):
         return None
     return Guess(
         (_named(times, "updated modified created") or times[-1]).quoted,

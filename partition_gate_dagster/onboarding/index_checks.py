@@ -1,10 +1,12 @@
 """Whether PostgreSQL can read one batch, and find the corrected ones, without reading the whole landing table."""
 
+import re
 from collections.abc import Iterator
 
 from partition_gate_dagster.ledger.catalog import has_index
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.onboarding.checks import Check
+from partition_gate_dagster.onboarding.templates import as_yaml
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import identifier
 from partition_gate_dagster.warehouses.postgres.inputs import Landing
@@ -26,7 +28,8 @@ def check_indexes(db: Database, feed: Feed, landing: Landing) -> Iterator[Check]
     if has_index(db, landing.relation, [batch]) if batch and kind == "r" else _plan_uses_index(db, feed, landing):
         yield Check("batch index", "ok", "One batch can be read without the others.")
     else:
-        yield Check("batch index", "warn", f"Judging one batch reads all of {label}.", create or _advice(feed, landing))
+        fix = create or (kind == "r" and _index_on_date(feed, landing)) or _advice(feed, landing)
+        yield Check("batch index", "warn", f"Judging one batch reads all of {label}.", fix)
         if create and loaded_at:
             return
 
@@ -51,6 +54,21 @@ def _plan_uses_index(db: Database, feed: Feed, landing: Landing) -> bool:
 def _estimated_rows(db: Database, landing: Landing) -> int:
     [plan] = db.value("explain (format json) select from {{ relation }}", relation=landing.relation)
     return int(plan["Plan"]["Plan Rows"])
+
+
+def _index_on_date(feed: Feed, landing: Landing) -> str | None:
+    """Give the statement where each date is a batch, and the date is cast from a timestamp, as `init` guesses it."""
+    cast = re.fullmatch(r'(\w+|"[^"]+")::date', feed.settings.business_date)
+    if feed.settings.batch is not None or not cast:
+        return None
+    create = f"create index concurrently on {feed.landing.label} "
+    type_name = next((column.type for column in landing.columns if column.name == cast[1].strip('"')), "")
+    if type_name.endswith("without time zone"):
+        return f"{create}(({cast[0]}));"
+    if type_name.endswith("with time zone"):
+        local = f"({cast[1]} at time zone '{feed.settings.timezone}')::date"
+        return f"{create}(({local})); and set business_date: {as_yaml(local)} in {feed.file}."
+    return None
 
 
 def _advice(feed: Feed, landing: Landing) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.project.profile import read_yaml, rendered, setting
-from partition_gate_dagster.project.project_yaml import entries, files_in, meta_of
+from partition_gate_dagster.project.project_yaml import entries, files_in, mapping, meta_of
 from partition_gate_dagster.project.settings import Settings, parse_settings, refuse_block_on_source
 
 
@@ -20,6 +20,8 @@ class SourceTable:
     schema: str
     identifier: str
     file: Path
+    # Its `loaded_at_field`, if it or its source has one.
+    loaded_at: str | None
     # Set where the table is a feed.
     settings: Settings | None
 
@@ -105,10 +107,11 @@ def _source_table(source: dict[str, Any], table: dict[str, Any], path: Path) -> 
     source_name, name, schema, identifier = (str(setting(written)) for written in names)
     refuse_block_on_source(meta_of(source), source_name, path)
     meta = meta_of(table)
+    loaded_at = (source | mapping(source, "config") | table | mapping(table, "config")).get("loaded_at_field")
     if "partition_gate" not in meta:
-        return SourceTable(source_name, name, schema, identifier, path, None)
+        return SourceTable(source_name, name, schema, identifier, path, loaded_at, None)
     settings = parse_settings(_resolved(meta["partition_gate"], path), name, path)
-    return Declaration(source_name, name, schema, identifier, path, settings)
+    return Declaration(source_name, name, schema, identifier, path, loaded_at, settings)
 
 
 def _resolved(block: Any, path: Path) -> Any:

@@ -36,6 +36,8 @@ class NewFeed:
     # Each file's whole text. The declaration comes first, and may be a file of the user's with lines added.
     files: dict[Path, str] = field(default_factory=dict)
     roster: Roster | None = None
+    # The load time that `init` would have chosen, where the source already has another.
+    other_load_time: Guess | None = None
 
 
 def init_with_table(
@@ -129,15 +131,18 @@ def _draft(db: Database, layout: Layout, schema: str, table: str, wanted: Wanted
     }
     listed = {(one.source, one.name) for one in layout.tables}
     unlisted = [other for other in controls if usable and (usable[0].source, other) not in listed]
+    other_load_time = None
     if usable and (text := added_to_source(usable[0], config, unlisted)):
         path = usable[0].file
+        if usable[0].loaded_at not in (None, guessed.loaded_at.value):
+            other_load_time = guessed.loaded_at
     else:
         # dbt lets a source span files, but not name a table twice.
         source = _feed_name(schema)
         source += "_gated" if any((source, other) in listed for other in (name, *controls)) else ""
         entry = {"name": name} | ({} if table == name else {"identifier": table}) | {"config": config}
         text = new_source(source, schema, entry, controls)
-    return NewFeed(name, {path: text} | (roster.files if roster else {}), roster)
+    return NewFeed(name, {path: text} | (roster.files if roster else {}), roster, other_load_time)
 
 
 def _control_tables(db: Database, layout: Layout, schema: str, feed: str) -> list[str]:

@@ -7,7 +7,13 @@ from typing import Any
 from partition_gate_dagster.errors import UsageError, suggest
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.onboarding.columns import Guess, TableColumn
-from partition_gate_dagster.onboarding.guesses import guess_load_time, guess_settings, guess_tenant, tenant_candidates
+from partition_gate_dagster.onboarding.guesses import (
+    guess_load_time,
+    guess_settings,
+    guess_tenant,
+    known_load_time,
+    tenant_candidates,
+)
 from partition_gate_dagster.onboarding.inspector import inspector_of
 from partition_gate_dagster.onboarding.landed_rows import LandedRows
 from partition_gate_dagster.onboarding.loaders import loader_of
@@ -36,7 +42,7 @@ def guess_table(db: Database, schema: str, table: str, tenant: str | None) -> Gu
     columns = [column for column in inspector.columns(rows.relation) if not UNSAFE.search(column.name)]
     loader = loader_of(columns)
     from_source = [column for column in columns if not (loader and loader.owns(column.name))]
-    loaded_at = (loader.load_time(columns, inspector) if loader else None) or guess_load_time(from_source)
+    loaded_at = known_load_time(columns, inspector) or guess_load_time(from_source)
     if loaded_at is None:
         raise UsageError(
             f"{schema}.{table} has no timestamp column, and the gate measures freshness by the time of loading. "

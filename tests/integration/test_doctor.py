@@ -66,6 +66,23 @@ def test_it_names_the_index_that_finds_corrections_and_a_feed_with_a_typo(lab, m
     assert (typo["feed"], "unknown key `publish_ass`" in typo["detail"]) == ("items", True)
 
 
+@pytest.mark.parametrize("time_type", ["timestamp", "timestamptz"])
+def test_its_fixes_for_a_loaders_table_work_as_written(lab, time_type):
+    lab.sql(f"alter table source_events add sold_at {time_type}, add _fivetran_deleted boolean")
+    table = feed_table(batch=None, business_date="sold_at::date", due_every="26h")
+    table["config"]["loaded_at_field"] = "sold_at"
+    lab.declare(table)
+    fixes = {check["name"]: check["fix"] for check in faults(lab, 0)}
+    assert fixes["event time"].startswith("Set loaded_at_field: loaded_at in")
+    assert fixes["deleted"].startswith("Set partition_gate.deleted: _fivetran_deleted in")
+
+    statement, _, setting = fixes["batch index"].partition(";")
+    lab.sql(statement)
+    day = yaml.safe_load(re.search("business_date: (.*) in", setting)[1]) if setting else "sold_at::date"
+    lab.declare(batch=None, business_date=day, due_every="26h", deleted="_fivetran_deleted")
+    assert faults(lab, 0) == []
+
+
 def test_the_grants_that_it_asks_for_are_enough_to_publish(lab, monkeypatch):
     lab.deliver()
     lab.sql("drop role if exists newcomer; create role newcomer login password 'hush'")

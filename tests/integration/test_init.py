@@ -276,7 +276,8 @@ sources:
 def test_a_declared_source_becomes_the_feed_and_keeps_its_lines(lab, tmp_path, above, within, loaded_at):
     before = THEIR_SOURCE.format(above=above, within=within)
     Lab(tmp_path).write("models/raw.yml", before)
-    assert Lab(tmp_path).cli("init", "--table", "landing.source_events", "--json").json["feeds"] == ["events"]
+    said = Lab(tmp_path).cli("init", "--table", "landing.source_events").stdout
+    assert ("keeps its own loaded_at_field, theirs" in said) == (loaded_at != "loaded_at")
     after = (tmp_path / "models/raw.yml").read_text()
     remaining = iter(after.splitlines())
     assert all(line in remaining for line in before.splitlines())
