@@ -42,6 +42,9 @@ _LARGE = ("-Xmx4G", "-XX:+UseG1GC", "-XX:G1HeapRegionSize=32M")
 class LocalTrino:
     """A cluster whose state belongs to one folder. It listens on loopback alone, and asks for no password."""
 
+    # Loading the other connectors would take most of the start.
+    _PLUGINS: tuple[str, ...] = ("iceberg",)
+
     def __init__(self, folder: Path, say: Callable[[str], None] = lambda _: None, *, large: bool = False) -> None:
         self.folder = folder.resolve()
         self._say, self._large = say, large
@@ -87,13 +90,19 @@ class LocalTrino:
     def _configure(self, node: str, port: int) -> None:
         if node == COORDINATOR:
             (self.folder / "port").write_text(str(port))
-        # Loading the other connectors would take most of the start.
         plugins = self.folder / "plugin"
         plugins.mkdir(exist_ok=True)
-        (plugins / "iceberg").unlink(missing_ok=True)
-        (plugins / "iceberg").symlink_to(self._prefix / "opt/trino-server/plugin/iceberg")
+        for name in self._PLUGINS:
+            (plugins / name).unlink(missing_ok=True)
+            (plugins / name).symlink_to(self._prefix / "opt/trino-server/plugin" / name)
         (self.folder / "lake").mkdir(exist_ok=True)
-        files = {
+        for name, lines in self._files(node, port).items():
+            path = self.folder / node / "etc" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text("\n".join(lines) + "\n")
+
+    def _files(self, node: str, port: int) -> dict[str, list[str]]:
+        return {
             "jvm.config": [*(_LARGE if self._large else _SMALL), *_JVM],
             "node.properties": [
                 *(f"node.id={node}", "node.environment=partition_gate"),
@@ -105,7 +114,7 @@ class LocalTrino:
                 f"http-server.http.port={port}",
                 "http-server.log.enabled=false",
                 f"discovery.uri=http://127.0.0.1:{self.port}",
-                f"plugin.dir={plugins}",
+                f"plugin.dir={self.folder / 'plugin'}",
                 # By default a query waits five minutes for a worker that has died.
                 "query.remote-task.max-error-duration=30s",
             ],
@@ -113,15 +122,8 @@ class LocalTrino:
                 "connector.name=iceberg",
                 "iceberg.catalog.type=TESTING_FILE_METASTORE",
                 f"hive.metastore.catalog.dir=file://{self.folder / 'lake'}",
-                # The default is 100, and the demo publishes a year of dates at once.
-                "iceberg.max-partitions-per-writer=1000",
-                "iceberg.expire_snapshots.min-retention=0s",
             ],
         }
-        for name, lines in files.items():
-            path = self.folder / node / "etc" / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text("\n".join(lines) + "\n")
 
     def _wait(self) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS

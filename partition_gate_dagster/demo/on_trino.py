@@ -12,8 +12,8 @@ from partition_gate_dagster.demo.workspace import Workspace, example_project
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql
+from partition_gate_dagster.warehouses.remote.scratch import Scratch
 from partition_gate_dagster.warehouses.trino.cluster import Cluster
-from partition_gate_dagster.warehouses.trino.scratch import Scratch
 
 _TYPES = {
     "origin": "varchar",

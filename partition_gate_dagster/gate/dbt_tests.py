@@ -87,7 +87,10 @@ class Tester:
         # A singular test reads the same batch of every table of the delivery, so that it can join them.
         joined = [] if is_generic(test) else test.depends_on.nodes
         tables = [self._tables, *(other for other in self._siblings if other.feed.landing.unique_id in joined)]
-        rows = [TestedRows(one.feed, one.inputs.scope(batch_ids, excused).text, one.inputs.for_dbt()) for one in tables]
+        rows = [
+            TestedRows(one.feed, one.inputs.scope(batch_ids, excused).text, one.inputs.for_dbt(batch_ids))
+            for one in tables
+        ]
         return add_confined_copy(self._dbt.graph, test, unique_id, rows)
 
     def _record(

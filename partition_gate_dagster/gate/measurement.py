@@ -92,7 +92,11 @@ class Measurer:
 
     def _take_census(self) -> bool:
         model, inputs = self._dbt.graph.nodes[self._feed.census.unique_id], self._inputs
-        set_run_context(model, scope=inputs.scope(self._batch_ids).text, **inputs.for_dbt(census_of=self._gate_run_id))
+        set_run_context(
+            model,
+            scope=inputs.scope(self._batch_ids).text,
+            **inputs.for_dbt(self._batch_ids, census_of=self._gate_run_id),
+        )
         done = self._dbt.invoke(["run", "--no-empty"], [model], layout.DBT_RUN_RESULTS)
         self._dbt.keep_compiled(model)
         return self._require(done, model, "run the census")

@@ -9,7 +9,7 @@ from partition_gate_dagster.evidence.records import Publication, Removed
 from partition_gate_dagster.gate.plan import EMPTY, Contents, Entry, Plan
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.database import Database, Row
-from partition_gate_dagster.templates import Sql
+from partition_gate_dagster.ledger.statement import Statement
 from partition_gate_dagster.warehouses.interface import FeedTables
 
 
@@ -25,8 +25,8 @@ class Change:
     gate_run_id: str | None = None
     # The plan writes every row that has landed in the batches that it writes to.
     all_landed: bool = False
-    # Statements that say who asked for the change. They are run with its record, and before it.
-    signature: Sql | None = None
+    # Records who asked for the change. It is run with the change's own record, and before it.
+    signature: Statement | None = None
 
 
 def publish(db: Database, changes: Sequence[Change]) -> list[int]:
@@ -54,7 +54,7 @@ def publish(db: Database, changes: Sequence[Change]) -> list[int]:
                 remove={one.partition: one.rows for one in plan.removals.values() if one.rows},
                 copy={one.partition: rows for one in plan.writes.values() if (rows := one.contents.row_count)},
                 all_landed=change.all_landed,
-                record=_record(db, change, publication_id),
+                record=_record(change, publication_id),
             )
             if plan.writes and not change.tables.inputs.is_repeatable:
                 _require_copied_as_judged(db, change)
@@ -124,21 +124,23 @@ def _require_copied_as_judged(db: Database, change: Change) -> None:
             )
 
 
-def _record(db: Database, change: Change, publication_id: int) -> Sql:
+def _record(change: Change, publication_id: int) -> list[Statement]:
     plan, feed = change.plan, change.tables.feed
     entries = {"written": plan.writes, "confirmed": plan.confirmed, "found": plan.found}
-    record = db.render(
-        "gate/record_publication",
-        feed=feed.name,
-        gate_run_id=change.gate_run_id,
-        publication_id=publication_id,
-        exclusive=feed.settings.overlap != "append",
-        batches=plan.batches,
-        entries=[_as_row(entry) | {"how": how} for how, listed in entries.items() for entry in listed.values()],
-        removals=[one.partition._asdict() | {"cause": one.cause, "rows": one.rows} for one in plan.removals.values()],
-        kept=[partition._asdict() for partition in plan.kept],
-    )
-    return Sql(f"{change.signature};\n{record}") if change.signature else record
+    values = {
+        "feed": feed.name,
+        "gate_run_id": change.gate_run_id,
+        "publication_id": publication_id,
+        "exclusive": feed.settings.overlap != "append",
+        "batches": plan.batches,
+        "entries": [_as_row(entry) | {"how": how} for how, listed in entries.items() for entry in listed.values()],
+        "removals": [
+            one.partition._asdict() | {"cause": one.cause, "rows": one.rows} for one in plan.removals.values()
+        ],
+        "kept": [partition._asdict() for partition in plan.kept],
+    }
+    record = Statement("gate/record_publication", values)
+    return [change.signature, record] if change.signature else [record]
 
 
 def _as_row(entry: Entry) -> Row:

@@ -81,15 +81,19 @@ def _prepare(session: Session, tables: FeedTables, request: Request) -> Context:
 def _decide_all(
     contexts: list[Context], selected: list[Selection], before_sealing: OnReceipts, on_sealed: OnReceipts
 ) -> Report:
-    """Run the gate once for all batches, and again only for those that a run could not settle."""
+    """Run the gate once for each group that one commit can take, and again for batches that it could not settle."""
     session, request = contexts[0].session, contexts[0].request
     left_out = {batch_id: why for chosen in selected for batch_id, why in chosen.left_out.items()}
     batch_ids = {batch_id for chosen in selected for batch_id in chosen.batch_ids} - left_out.keys()
+    waiting = [] if request.audit_only or not batch_ids else contexts[0].tables.published.commit_groups(batch_ids)
+    batch_ids = waiting.pop(0) if waiting else batch_ids
     alarms = [chosen.alarms for chosen in selected]
     decided: list[dict[str | None, BatchReport]] = [{} for _ in contexts]
     repeated: set[str] = set()
     gate_run_id = None
-    while batch_ids or any(alarms):
+    while batch_ids or waiting or any(alarms):
+        if waiting and not batch_ids:
+            batch_ids = waiting.pop(0)
         runs = {}
         for place, context in enumerate(contexts):
             if batch_ids or alarms[place]:
@@ -101,8 +105,8 @@ def _decide_all(
             _merge(decided[place], run)
         deferred = {batch_id for run in runs.values() for batch_id in run.deferred}
         if session.db.closed:
-            if deferred:
-                raise GateError(f"The connection was lost with {counted(len(deferred), 'batch')} to judge. Run again.")
+            if left := deferred.union(*waiting):
+                raise GateError(f"The connection was lost with {counted(len(left), 'batch')} to judge. Run again.")
             break
         # One batch's unreadable value must not keep the others from their own decisions.
         if unreadable := {batch_id for run in runs.values() for batch_id in run.unreadable_batches()}:

@@ -5,7 +5,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.gate.registration import register
 from partition_gate_dagster.gate.request import Progress, silent
 from partition_gate_dagster.ledger.database import Database
@@ -48,12 +47,11 @@ def open_session(project: Project, feeds: Sequence[Feed], progress: Progress = s
         for tables in session.feeds:
             session.notify(tables.published.settle())
             session.notify(register(db, tables))
-        yield session
-        for tables in session.feeds:
-            try:
-                tables.published.leave()
-            except GateError as error:
-                progress(f"{tables.feed.published.label}_status is out of date until the next run. {error}")
+        try:
+            yield session
+        finally:
+            for tables in session.feeds:
+                session.notify(tables.published.leave())
 
 
 @contextmanager

@@ -14,7 +14,7 @@ def widens(old: str, new: str) -> bool:
         return _INTEGER_BITS[new] > _INTEGER_BITS[old]
     if new == _DOUBLE:
         return old in ("smallint", "integer", "real")
-    if new.startswith("numeric") and (before := _digits(old)):
+    if new.startswith(("numeric", "decimal")) and (before := _digits(old)):
         after = _digits(new)
         return new == "numeric" or (after is not None and after[0] >= before[0] and after[1] >= before[1])
     for family in (r"text|character varying(?:\((\d+)\))?", r"time(?:stamp)?(?:\((\d)\))? with(?:out)? time zone"):
@@ -42,5 +42,5 @@ def _digits(type_name: str) -> tuple[int, int] | None:
     """Return how many digits an exact number can have before its point, and after it."""
     if bits := _INTEGER_BITS.get(type_name):
         return len(str(2 ** (bits - 1))), 0
-    found = re.fullmatch(r"numeric\((\d+),(-?\d+)\)", type_name)
+    found = re.fullmatch(r"(?:numeric|decimal)\((\d+),(-?\d+)\)", type_name)
     return (int(found[1]) - int(found[2]), int(found[2])) if found else None

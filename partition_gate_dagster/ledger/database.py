@@ -150,8 +150,8 @@ class Database:
         """Show the server that this process still runs. Safe to call from another thread."""
         with self._in_use, suppress(WarehouseError):
             status = self._connection.get_transaction_status()
-            # A transaction may be waiting for Trino.
-            waits = status == extensions.TRANSACTION_STATUS_INTRANS and self.profile.trino is not None
+            # A transaction may be waiting for a warehouse in another database.
+            waits = status == extensions.TRANSACTION_STATUS_INTRANS and self.profile.ledger_is_apart
             if status == extensions.TRANSACTION_STATUS_IDLE or waits:
                 self.execute("select 1")
 

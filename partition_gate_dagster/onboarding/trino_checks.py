@@ -1,15 +1,19 @@
-"""What `doctor` looks at on Trino. Trino does not tell a user's privileges, so only reading is tried."""
+"""What `doctor` looks at on Trino. Trino does not tell a user's privileges, so each step is tried."""
 
 from collections.abc import Iterator
 
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.locks import advisory_lock
 from partition_gate_dagster.onboarding import table_checks
 from partition_gate_dagster.onboarding.checks import Check, failed
 from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.templates import Sql, identifier
+from partition_gate_dagster.warehouses.open_tables import tables_of
+from partition_gate_dagster.warehouses.remote.published_table import RemotePublishedTable
+from partition_gate_dagster.warehouses.remote.reader import RemoteInputs
+from partition_gate_dagster.warehouses.remote.scratch import Scratch
 from partition_gate_dagster.warehouses.trino.cluster import Cluster
-from partition_gate_dagster.warehouses.trino.reader import TrinoInputs
-from partition_gate_dagster.warehouses.trino.warehouse import TrinoWarehouse
 
 
 def check_tables(db: Database, feed: Feed) -> Iterator[Check]:
@@ -20,9 +24,10 @@ def check_tables(db: Database, feed: Feed) -> Iterator[Check]:
     except GateError as error:
         yield failed("Trino", error)
         return
-    tables = TrinoWarehouse(db).tables_of(feed)
+    tables = tables_of(db, feed)
     inputs = tables.inputs
-    assert isinstance(inputs, TrinoInputs)
+    assert isinstance(inputs, RemoteInputs)
+    yield _scratch_tables(cluster, feed, inputs)
     if inputs.landing.loaded_at_type == "timestamp with time zone":
         yield Check("load time", "ok", f"{feed.loaded_at} has a time zone.")
     else:
@@ -39,3 +44,24 @@ def check_tables(db: Database, feed: Feed) -> Iterator[Check]:
     yield Check("columns", "ok", "The landing and control tables have what the settings name.")
     yield from table_checks.optional_columns(feed, controls)
     yield table_checks.dagster_keys(db, feed, controls)
+
+
+def _scratch_tables(cluster: Cluster, feed: Feed, inputs: RemoteInputs) -> Check:
+    """Create and drop a table as a run does. Its name is fixed, so a catalog that refuses the drop gets only one."""
+    node, scratch = feed.published, Scratch(cluster, feed, "doctor", feed.published)
+    with advisory_lock(cluster.db, f"doctor {feed.name}"):
+        try:
+            cluster.rows("create schema if not exists {{ schema }}", schema=identifier(node.database, node.schema))
+            cluster.rows("create_table", table=scratch.new_name("trial"), columns=[("line", Sql("varchar"))])
+        except GateError as error:
+            fix = "Let the gate's user create tables in that schema."
+            return Check("scratch tables", "fail", f"The gate cannot create a table in {node.schema}. {error}", fix)
+        try:
+            scratch.drop_all()
+        except GateError as error:
+            return failed("scratch tables", error)
+        try:
+            RemotePublishedTable(cluster, feed, inputs, scratch).require_mergeable()
+        finally:
+            scratch.drop_all()
+    return Check("scratch tables", "ok", f"The gate can create and drop its scratch tables in {node.schema}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import date
 
 from partition_gate_dagster.errors import GateError, UsageError
@@ -12,12 +12,12 @@ from partition_gate_dagster.gate.plan import Plan
 from partition_gate_dagster.gate.publication import Change, publish
 from partition_gate_dagster.gate.request import Progress, silent
 from partition_gate_dagster.gate.session import Session, open_session
-from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
+from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.statement import Statement, execute_all
 from partition_gate_dagster.operations.signatures import require_consumer
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
-from partition_gate_dagster.templates import Sql
 from partition_gate_dagster.warehouses.interface import FeedTables
 
 
@@ -70,14 +70,14 @@ def withdraw(
 
         signatures = {}
         for name in filter(found.get, found):
-            values = {"feed": name, "signed": signed, "listed": as_table([_partition(one) for one in found[name]])}
-            signatures[name] = db.render("operations/record_withdrawal", **values, **selection)
+            partitions = [_partition(one)._asdict() for one in found[name]]
+            values = {"feed": name, "batch_id": batch_id, "lifts": undo, "signed": asdict(signed)}
+            signatures[name] = Statement("operations/record_withdrawal", values | {"partitions": partitions})
         if signed.dry_run:
             return taken
         if undo:
             with db.transaction():
-                for signature in signatures.values():
-                    db.execute("{{ signature }}", signature=signature)
+                execute_all(db, signatures.values())
         else:
             _remove(session, found, "withdraw", signatures)
         return taken
@@ -94,8 +94,8 @@ def erase(project: Project, feed: Feed, tenant: str, signed: Signed, progress: P
         signatures = {}
         for name, taken in found.items():
             rows = sum(one.row_count for one in taken)
-            signatures[name] = db.render(
-                "operations/record_erasure", feed=name, tenant=tenant, rows=rows, signed=signed
+            signatures[name] = Statement(
+                "operations/record_erasure", {"feed": name, "tenant": tenant, "rows": rows, "signed": asdict(signed)}
             )
         if not signed.dry_run:
             _remove(session, found, "erase", signatures)
@@ -123,7 +123,9 @@ def _rows_of_tenant(db: Database, tables: FeedTables, tenant: str) -> list[Taken
     return [TakenBack(**row) for row in rows]
 
 
-def _remove(session: Session, found: dict[str, list[TakenBack]], cause: Cause, signatures: dict[str, Sql]) -> None:
+def _remove(
+    session: Session, found: dict[str, list[TakenBack]], cause: Cause, signatures: dict[str, Statement]
+) -> None:
     changes = [Change(tables, Plan(), signature=signatures.get(tables.feed.name)) for tables in session.feeds]
     for change in changes:
         for one in found[change.tables.feed.name]:

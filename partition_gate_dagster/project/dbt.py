@@ -100,7 +100,13 @@ class Dbt:
         command = [*arguments, *_QUIET, *(f"--{flag}={value}" for flag, value in places.items())]
         # libpq reads these, so they reach every connection that dbt opens.
         session = {"PGTZ": timezone, "PGDATESTYLE": "ISO, YMD", "PGCLIENTENCODING": "UTF8"}
-        with _one_at_a_time, _collector_paused(), _environment(session), chdir(self.project_dir):
+        with (
+            _one_at_a_time,
+            _collector_paused(),
+            _environment(session),
+            _checking_certificates(self.profile.adapter),
+            chdir(self.project_dir),
+        ):
             done = _runner(graph).invoke(command)
         if isinstance(done.exception, KeyboardInterrupt):
             raise done.exception
@@ -203,6 +209,29 @@ def _collector_paused() -> Iterator[None]:
             gc.freeze()
         if was_on:
             gc.enable()
+
+
+@contextmanager
+def _checking_certificates(adapter: str) -> Iterator[None]:
+    """Make dbt-trino check the server's certificate where the profile has no `cert`. By itself it would not."""
+    if adapter != "trino":
+        yield
+        return
+    from dbt.adapters.trino.connections import TrinoConnectionManager
+
+    manager: Any = TrinoConnectionManager
+    as_shipped = manager.__dict__["open"]
+
+    def checked(cls: type, connection: Any) -> Any:
+        if connection.credentials.cert is None:
+            connection.credentials.cert = True
+        return as_shipped.__func__(cls, connection)
+
+    manager.open = classmethod(checked)
+    try:
+        yield
+    finally:
+        manager.open = as_shipped
 
 
 @contextmanager

@@ -27,7 +27,7 @@ def digest(value: object) -> str:
 
 
 def versions(project: Project) -> dict[str, str]:
-    adapter = "dbt-trino" if project.profile.trino else "dbt-postgres"
+    adapter = f"dbt-{project.profile.adapter}"
     return {"partition-gate": __version__, **{name: version(name) for name in ("dbt-core", adapter)}}
 
 

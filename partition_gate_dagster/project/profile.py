@@ -51,6 +51,11 @@ class Profile(Target):
         return "trino" if self.trino else "postgres"
 
     @property
+    def ledger_is_apart(self) -> bool:
+        """Whether the ledger is in another database than the tables."""
+        return self.ledger_target != self.target
+
+    @property
     def ledger_schema(self) -> str:
         """Each target has its own ledger, so that a developer's run cannot mark a batch published for production."""
         return (f"{self.trino.catalog}_{self.schema}".lower() if self.trino else self.schema) + _LEDGER_SUFFIX

@@ -80,8 +80,8 @@ class Project:
     def _ledger_error(self, feed: Feed) -> str | None:
         profile, named = self.profile, feed.settings.ledger_target
         where = f"{feed.file}, feed `{feed.name}`, partition_gate.ledger_target"
-        if profile.trino and named != profile.ledger_target:
-            return f"{where}: on Trino every feed must name the same one, here `{profile.ledger_target}`."
+        if profile.ledger_is_apart and named != profile.ledger_target:
+            return f"{where}: every feed must name the same one, here `{profile.ledger_target}`."
         if named not in (None, profile.ledger_target) and not feed.is_ungated_in(profile.target):
             return (
                 f"{where}: target `{profile.target}` is on PostgreSQL, where rows and their record share a "

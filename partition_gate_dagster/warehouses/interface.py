@@ -16,6 +16,7 @@ from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.catalog import Column
 from partition_gate_dagster.ledger.database import Row
+from partition_gate_dagster.ledger.statement import Statement
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql
 from partition_gate_dagster.warehouses.columns import PublishedColumns
@@ -79,8 +80,11 @@ class Inputs(Protocol):
     def loaded_at(self) -> Sql:
         """The expression by which dbt is to measure the source's freshness."""
 
-    def for_dbt(self, *, census_of: str | None = None) -> dict[str, Any]:
-        """Return what a test, or that gate run's census model, needs to read the pin. See macros/ledger.sql."""
+    def for_dbt(self, batch_ids: Collection[str], *, census_of: str | None = None) -> dict[str, Any]:
+        """Return what a test, or that gate run's census model, needs to read those batches in the pin.
+
+        See macros/ledger.sql.
+        """
 
     def census(self, gate_run_id: str) -> AbstractContextManager[Callable[[], Sql]]:
         """Give a way to read the result of the run's census model once it has run, and then discard that."""
@@ -124,7 +128,7 @@ class PublishedTable(PublishedColumns):
         copy: Mapping[BatchPartition, int],
         *,
         all_landed: bool,
-        record: Sql,
+        record: Sequence[Statement],
     ) -> None:
         """Remove those partitions' rows, copy these from the pin, and run `record` in the ledger: all or none.
 
@@ -135,12 +139,17 @@ class PublishedTable(PublishedColumns):
     def make_room_for(self, partitions: Collection[BatchPartition]) -> None:
         """Before `writing`: create whatever storage these partitions' rows need. Readers see no difference."""
 
+    def commit_groups(self, batch_ids: Collection[str]) -> list[set[str]]:
+        """Split the batches into groups that one `apply` can publish. Raises UsageError if it could publish none."""
+        return [set(batch_ids)]
+
     def settle(self) -> list[str]:
         """On taking the lock: end any `apply` that its last holder left unfinished, and say how it came out."""
         return []
 
-    def leave(self) -> None:
-        """Before giving up the lock: make `_status` say what the ledger does, and drop any scratch tables."""
+    def leave(self) -> list[str]:
+        """Before giving up the lock: bring `_status` up to date and drop any scratch tables, or say why not."""
+        return []
 
 
 @dataclass(frozen=True)
@@ -155,8 +164,11 @@ class FeedTables:
 class Warehouse(Protocol):
     """The tables of one dbt target."""
 
+    # The settings that it cannot honour, each with the reason and what to do.
+    lacks: Mapping[str, str]
+
     def tables_of(self, feed: Feed) -> FeedTables:
-        """Raises UsageError if the feed asks for what this warehouse cannot give."""
+        """No table is looked at until it is needed."""
 
     def columns_of(self, relation: Sql) -> list[Column] | None:
         """Return None if there is no such table or view."""

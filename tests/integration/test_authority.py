@@ -134,7 +134,15 @@ def test_a_run_that_differs_from_the_baseline_is_unknown_until_the_approved_code
 def test_not_even_the_ledgers_owner_can_rewrite_its_history(lab):
     connect(Project(lab.directory)).close()
     tables = lab.column("select tablename from pg_tables where schemaname = 'analytics_partition_gate'")
-    history = set(tables) - {"feed", "published_partition", "view_grant", "dagster_day", "dagster_step", "intent"}
+    history = set(tables) - {
+        "feed",
+        "published_partition",
+        "view_grant",
+        "dagster_day",
+        "dagster_step",
+        "intent",
+        "cached_copy",
+    }
     assert {"judgement", "seal", "waiver", "revision_authorization", "publication"} <= history
     for table in history:
         [column] = lab.column("select attname from pg_attribute where attrelid = %s::regclass and attnum = 1", table)

@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from partition_gate_dagster.demo.local_trino import LocalTrino
 from tests.support.forked import Forked
+from tests.trino.guarded_trino import GuardedTrino
 from tests.trino.lake import Lake
 
 
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory):
     kept = os.environ.get("TRINO_TEST_CLUSTER")
-    cluster = LocalTrino(Path(kept) if kept else tmp_path_factory.mktemp("trino"), print)
+    cluster = GuardedTrino(Path(kept) if kept else tmp_path_factory.mktemp("trino"), print)
     try:
         cluster.start()
         yield cluster

@@ -5,14 +5,16 @@ loads what it holds into the lake. The ledger is in another database, where the 
 """
 
 import json
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import psycopg2
+import requests
 import trino
 
 from partition_gate_dagster.demo.local_trino import CATALOG
 from partition_gate_dagster.warehouses.trino.sql_text import literal
 from tests.support.lab import Lab, feed_table
+from tests.support.programs import eventually
 
 PROFILE = """
 my_project:
@@ -60,9 +62,33 @@ class Lake(Lab):
     def declare(self, *tables, **settings):
         super().declare(*(tables or [lake_table(**settings)]))
 
-    def trino(self, statement):
+    def trino(self, *statements):
+        """Run them in one session, and return the last one's rows."""
         with closing(trino.dbapi.Connection("127.0.0.1", self.cluster.port, "tester", catalog=CATALOG)) as connection:
-            return [tuple(row) for row in connection.cursor().execute(statement).fetchall()]
+            results = [connection.cursor().execute(statement).fetchall() for statement in statements]
+            return [tuple(row) for row in results[-1]]
+
+    @contextmanager
+    def refusing_drops(self):
+        """The gate's user can still read and change its scratch tables, but can neither drop nor create one."""
+        self.trino("create table if not exists analytics.gate_canary (x int)")
+
+        def may_own():
+            with closing(trino.dbapi.Connection("127.0.0.1", self.cluster.port, "gate", catalog=CATALOG)) as connection:
+                try:
+                    connection.cursor().execute("comment on table analytics.gate_canary is 'x'").fetchall()
+                except trino.exceptions.TrinoUserError:
+                    return False
+                return True
+
+        self.cluster.set_table_rules({"user": "gate", "table": "gate_.*", "privileges": ["SELECT", "INSERT", "DELETE"]})
+        try:
+            eventually(lambda: not may_own(), "the rule")
+            yield
+        finally:
+            self.cluster.set_table_rules()
+            eventually(may_own, "the rule's end")
+            self.trino("drop table analytics.gate_canary")
 
     def forget_queries(self):
         [(self._since,)] = self.trino("select max(query_id) from system.runtime.queries")
@@ -127,3 +153,26 @@ class Lake(Lab):
         assert sorted(in_table) == sorted(self.ledger(recorded.format("partition_status")))
         assert sorted(in_table) == sorted(self.trino(recorded.format("analytics.published_batch_status")))
         assert self.ledger("select * from intent") == []
+
+    def rows_read(self, table):
+        """Return how many rows of that table each of the gate's queries since `forget_queries` read from its files."""
+        read = {}
+        for query_id, text in self.queries(table.split(".")[1]).items():
+            address = f"http://127.0.0.1:{self.cluster.port}/v1/query/{query_id}"
+            info = requests.get(address, headers={"X-Trino-User": "gate"}, timeout=60).json()
+            scans = {node["id"] for node in _nodes(info.get("outputStage")) if _table_scanned(node) == table}
+            operators = info["queryStats"]["operatorSummaries"]
+            read[text] = sum(one["physicalInputPositions"] for one in operators if one["planNodeId"] in scans)
+        return read
+
+
+def _nodes(document):
+    if isinstance(document, dict):
+        yield document
+    for inner in document.values() if isinstance(document, dict) else document if isinstance(document, list) else ():
+        yield from _nodes(inner)
+
+
+def _table_scanned(node):
+    handle = node["table"]["connectorHandle"] if node.get("@type") == "tablescan" else {}
+    return f"{handle.get('schemaName')}.{handle.get('tableName')}"

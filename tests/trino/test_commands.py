@@ -129,12 +129,3 @@ def test_what_trino_cannot_give_is_refused_with_the_reason(lake, settings, said)
     lake.declare(lake_table(**SETTINGS | settings))
     done = lake.cli("run")
     assert (done.exit_code, said in done.stderr) == (2, True), done
-
-
-@pytest.mark.parametrize(
-    "command",
-    ["reconcile --raw a --model b --key k --event-time e --loaded-at l"],
-)
-def test_a_command_that_needs_postgres_says_so(lake, command):
-    done = lake.cli(*command.split())
-    assert (done.exit_code, "PostgreSQL only" in done.stderr) == (2, True), done

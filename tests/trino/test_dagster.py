@@ -13,6 +13,9 @@ def test_the_sensor_starts_a_run_and_a_backfill_turns_its_red_partition_green(la
         graph.tick_and_run()
         assert graph.colours() == {**ALL_GREEN, "tenant_c": "red"}
         assert graph.tick().skip_message == "Nothing has changed."
+        lake.forget_queries()
+        graph.tick()
+        assert {"$refs" in text for text in lake.queries().values()} == {True}
         lake.land(tenants={"tenant_c": 2})
         lake.ship()
         assert graph.gate(key("tenant_a"), key("tenant_c")).success

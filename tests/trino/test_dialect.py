@@ -1,6 +1,7 @@
 """What is written twice, once for each warehouse, means the same; and what only Trino needs is sound."""
 
 from datetime import date
+from functools import partial
 
 import pytest
 
@@ -8,13 +9,14 @@ from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.catalog import Column
 from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.project.project import Project
-from partition_gate_dagster.warehouses.trino import scratch
+from partition_gate_dagster.warehouses import fingerprint
+from partition_gate_dagster.warehouses.remote import scratch
+from partition_gate_dagster.warehouses.remote.partitions import key_of, published_key
 from partition_gate_dagster.warehouses.trino.cluster import Cluster
-from partition_gate_dagster.warehouses.trino.landing import row_hash
-from partition_gate_dagster.warehouses.trino.partitions import PUBLISHED, key_of
 from tests.integration.test_roster import COMPLETIONS, COUNTED, HOURLY, call
 from tests.trino.lake import lake_table
 
+row_hash = partial(fingerprint.row_hash, adapter="trino")
 ROSTERS = {
     "havana": ("['HAV'], '2013-01-01', '2013-12-31', rows_per_hour=1", {"timezone": "America/Havana"}),
     "shops": (
@@ -80,7 +82,7 @@ def test_a_list_too_long_for_one_statement_arrives_whole_and_names_the_same_part
         tables = scratch.Scratch(cluster, feed, "testing", feed.landing)
         lines = tables.listed([*partition, key_of(partition)] for partition in partitions)
         named = "select line[1] _gate_batch_id, line[2] _gate_tenant_id, line[3] _gate_business_date, line[4] ours"
-        keys = lake.trino(f"select ours, {PUBLISHED.key} from ({named} from {lines})")
+        keys = lake.trino(f"select ours, {published_key(cluster)} from ({named} from {lines})")
         assert len(lake.trino("show tables from landing")) == 1
         tables.drop_all()
     assert len({ours for ours, theirs in keys if ours == theirs}) == len(partitions)

@@ -149,6 +149,19 @@ def test_a_gate_that_lost_its_lock_cannot_put_an_older_plan_over_a_newer_one(lak
     lake.assert_the_ledger_agrees()
 
 
+def test_a_ticket_that_cannot_be_dropped_is_emptied_and_blocks_nothing(lake, frozen_at_its_merge, before):
+    sleeper = frozen_at_its_merge("before", *RUN)
+    take_the_lock_from_the_gate(lake)
+    with lake.refusing_drops():
+        done = lake.cli("authorize", "--batch", BATCH, *SIGNED)
+        assert (done.exit_code, lake.ledger("select * from intent")) == (0, []), done
+        sleeper.signal(signal.SIGCONT)
+        assert "has cancelled this publication" in sleeper.wait(PATIENCE_SECONDS).json["batches"][0]["problems"][0]
+    assert lake.published() == before
+    assert_the_next_run_succeeds(lake)
+    assert lake.trino("show tables from analytics") == [("published_batch",), ("published_batch_status",)]
+
+
 def test_two_racing_gates_publish_in_one_commit_while_a_loader_commits_throughout(lake, fork, before):
     commits, stop = lake.snapshots("analytics.published_batch"), Event()
 

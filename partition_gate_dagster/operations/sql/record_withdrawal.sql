@@ -13,7 +13,7 @@ select
     coalesce(held.row_count, 0),
     coalesce(held.fingerprint, 0),
     coalesce(held.confirmed_by, 0)
-from {{ listed }}
+from json_to_recordset({{ partitions | json }}) as listed (tenant_id text, business_date date)
 cross join recorded
 left join {{ ledger }}.published_partition as held
     on

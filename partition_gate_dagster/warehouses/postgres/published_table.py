@@ -9,6 +9,7 @@ from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_tab
 from partition_gate_dagster.ledger.catalog import Column, columns_of
 from partition_gate_dagster.ledger.column_types import widens
 from partition_gate_dagster.ledger.database import Database, WarehouseError
+from partition_gate_dagster.ledger.statement import Statement, execute_all
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql, render
 from partition_gate_dagster.warehouses.columns import (
@@ -125,7 +126,7 @@ class PostgresPublishedTable(PublishedTable):
         copy: Mapping[BatchPartition, int],
         *,
         all_landed: bool,
-        record: Sql,
+        record: Sequence[Statement],
     ) -> None:
         db, feed = self._db, self._feed
         db.execute("ledger/measuring_settings", timezone=feed.settings.timezone)
@@ -144,7 +145,7 @@ class PostgresPublishedTable(PublishedTable):
             db.execute("do {{ body }}", body=body.text)
         if db.value("ledger/relation_exists", relation=self._relation.text):
             consumer_views.write_mark(db, feed, publication_id)
-        db.execute("{{ record }}", record=record)
+        execute_all(db, record)
 
     def erase_unmarked(self, tenant: str, *, dry_run: bool) -> int:
         if not self.exists():

@@ -165,7 +165,7 @@ class PostgresInputs:
     def loaded_at(self) -> Sql:
         return Sql(f"{self.landing.loaded_at}::timestamptz")
 
-    def for_dbt(self, *, census_of: str | None = None) -> dict[str, Any]:
+    def for_dbt(self, batch_ids: Collection[str], *, census_of: str | None = None) -> dict[str, Any]:
         if census_of is None:
             relations = list(dict.fromkeys([*self.relations, *self._tested_and_locked]))
             return {

@@ -1,6 +1,6 @@
 """The ledger's own database, as the warehouse."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from partition_gate_dagster.ledger.catalog import Column, columns_of
@@ -18,6 +18,7 @@ class PostgresWarehouse:
 
     def __init__(self, db: Database) -> None:
         self._db = db
+        self.lacks: Mapping[str, str] = {}
 
     def tables_of(self, feed: Feed) -> FeedTables:
         inputs = PostgresInputs(self._db, feed)

@@ -1,1 +1,1 @@
-"""Iceberg tables on a Trino cluster. The ledger is elsewhere, so results are copied to its session."""
+"""Iceberg tables on a Trino cluster: the engine and the SQL that `warehouses/remote` needs."""

@@ -1,111 +1,164 @@
-"""One client of the cluster, which runs named SQL."""
+"""One client of a Trino cluster whose tables are Iceberg's."""
 
 import re
-import tempfile
-import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
 import requests
 from trino import exceptions
 
+from partition_gate_dagster.errors import GateError, UsageError
 from partition_gate_dagster.ledger.catalog import Column
-from partition_gate_dagster.ledger.database import Database, WarehouseError
+from partition_gate_dagster.ledger.database import PATIENCE_SECONDS, Database
 from partition_gate_dagster.project.dbt import trino_connection
+from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql, identifier
-from partition_gate_dagster.warehouses.trino.sql_text import render
+from partition_gate_dagster.warehouses.remote.engine import Cause, Engine, EngineError
+from partition_gate_dagster.warehouses.remote.landing import cannot_fingerprint
+from partition_gate_dagster.warehouses.trino import sql_text
 
-NOT_FOUND = ("TABLE_NOT_FOUND", "SCHEMA_NOT_FOUND")
-_BAD_VALUE = ("INVALID_CAST_ARGUMENT", "INVALID_FUNCTION_ARGUMENT", "NUMERIC_VALUE_OUT_OF_RANGE", "DIVISION_BY_ZERO")
+_LACKS = {
+    "delivery": "Trino has no transaction over several tables, so it cannot publish them together or not at all. "
+    "Remove the setting, and gate each feed alone.",
+    "fallback": "it applies to the `_current` view, which reads the ledger, and Trino cannot. "
+    "Remove the setting, and choose the batch from `_status`.",
+    "key_scope": "Iceberg has no index, so each batch would search all of the published table for its keys. "
+    "Remove the setting, and gate a table whose rows keep their batch.",
+}
+_CAUSES: dict[str, Cause] = {
+    "TABLE_NOT_FOUND": "no table",
+    "SCHEMA_NOT_FOUND": "no table",
+    "COLUMN_NOT_FOUND": "no column",
+    "INVALID_CAST_ARGUMENT": "bad value",
+    "INVALID_FUNCTION_ARGUMENT": "bad value",
+    "NUMERIC_VALUE_OUT_OF_RANGE": "bad value",
+    "DIVISION_BY_ZERO": "bad value",
+    "PERMISSION_DENIED": "denied",
+    "COMPILER_ERROR": "too wide",
+    "QUERY_EXCEEDED_COMPILER_LIMIT": "too wide",
+}
 _REMEDIES = {
-    "ICEBERG_TOO_MANY_OPEN_PARTITIONS": (
-        " Raise the catalog's iceberg.max-partitions-per-writer, or publish fewer dates at a time with --from and --to."
-    ),
+    "ICEBERG_TOO_MANY_OPEN_PARTITIONS": " One batch has too many dates for one commit. Raise the catalog's "
+    "iceberg.max-partitions-per-writer, or partition the published table by month(_gate_business_date).",
+}
+_INTEGERS = ("tinyint", "smallint", "integer", "bigint")
+# PostgreSQL's name for each of Trino's types. Any other is text.
+_IN_POSTGRES = {
+    **{name: name for name in ("boolean", "smallint", "integer", "bigint", "real", "date", "uuid")},
+    "tinyint": "smallint",
+    "double": "double precision",
+    "timestamp": "timestamp without time zone",
+    "timestamp with time zone": "timestamp with time zone",
+}
+_IN_TRINO = {
+    "text": "varchar",
+    "text[]": "array(varchar)",
+    "numeric": "decimal(38,9)",
+    "timestamp with time zone": "timestamp(6) with time zone",
 }
 
 
-class TrinoError(WarehouseError):
-    """Trino could not be reached, or refused a statement. `code` is Trino's name for the error."""
-
-    def __init__(self, message: str, code: str | None = None, *, is_in_the_sql: bool = False) -> None:
-        super().__init__(message, code)
-        self.is_in_the_sql = is_in_the_sql
-
-    @property
-    def is_bad_value(self) -> bool:
-        return self.code in _BAD_VALUE
-
-
-class Cluster:
-    """`db` is the ledger's session. Times that name no zone are read in `timezone`."""
+class Cluster(Engine):
+    adapter = "trino"
+    lacks = _LACKS
+    # The default of iceberg.max-partitions-per-writer.
+    most_dates = 100
+    safe_columns = 200
+    literal = staticmethod(sql_text.literal)
 
     def __init__(self, db: Database, timezone: str = "UTC") -> None:
+        super().__init__(db, timezone)
         assert db.profile.trino
-        self.db, self.output, self._timezone = db, db.profile.trino, timezone
-
-    def rows(self, name: str, /, **values: object) -> list[list[Any]]:
-        with self._running(render(name, **values)) as cursor:
-            return list(cursor.fetchall())
-
-    def value(self, name: str, /, **values: object) -> Any:
-        """Return the first column of the first row, or None if there is no row."""
-        return next((row[0] for row in self.rows(name, **values)), None)
-
-    def describe(self, query: Sql) -> list[Column]:
-        """Return the columns that a query would give. No row is read."""
-        with self._running(render("select * from ({{ query }}\n) limit 0", query=query)) as cursor:
-            cursor.fetchall()
-            return [Column(one[0], re.sub(r"(?<=\d), (?=\d)", ",", one[1])) for one in cursor.description]
-
-    def columns_of(self, relation: Sql) -> list[Column] | None:
-        try:
-            return self.describe(Sql(f"select * from {relation}"))
-        except TrinoError as error:
-            if error.code not in NOT_FOUND:
-                raise
-            return None
-
-    def to_ledger(self, query: Sql | None, types: Mapping[str, str]) -> Sql:
-        """Copy these columns of a query's result into a temporary table of the ledger's session, and name it.
-
-        They travel as text, and `types` are PostgreSQL's. With no query, the table is empty.
-        """
-        table = identifier("pg_temp", f"gate_{uuid.uuid4().hex}")
-        columns = [(name, Sql(type_name)) for name, type_name in types.items()]
-        self.db.execute("warehouses/trino/create_copy", table=table, columns=columns)
-        if query is not None:
-            with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as lines:
-                with self._running(render("as_text", query=query, names=list(types))) as cursor:
-                    lines.writelines(",".join(map(_csv_field, row)) + "\n" for row in iter(cursor.fetchone, None))
-                lines.seek(0)
-                self.db.copy("copy {{ table }} from stdin with (format csv); analyze {{ table }}", lines, table=table)
-        return table
+        self.output = db.profile.trino
+        self.address, self.catalog = self.output.address, self.output.catalog
 
     @cached_property
     def _connection(self) -> Any:
-        return trino_connection(self.output.settings, self._timezone)
+        return trino_connection(self.output.settings, self.timezone)
 
     @contextmanager
-    def _running(self, statement: Sql) -> Iterator[Any]:
+    def running(self, statement: Sql) -> Iterator[Any]:
         try:
             yield self._connection.cursor().execute(statement)
         except exceptions.TrinoQueryError as error:
             said = re.sub(r"^line \d+:\d+: ", "", error.message.partition("\n")[0]).rstrip(".")
-            raise TrinoError(
-                f"Trino says: {said}.{_REMEDIES.get(error.error_name or '', '')}",
-                error.error_name,
-                is_in_the_sql=error.error_type == "USER_ERROR" and error.error_name != "PERMISSION_DENIED",
-            ) from None
+            name = error.error_name or ""
+            cause = _CAUSES.get(name, "bad sql" if error.error_type == "USER_ERROR" else None)
+            raise EngineError(f"Trino says: {said}.{_REMEDIES.get(name, '')}", name, cause) from None
         except (exceptions.Error, exceptions.HttpError, requests.RequestException) as error:
             profile = self.db.profile
-            raise TrinoError(
-                f"Cannot reach Trino as {self.output.address}: {str(error)[:300]}. "
-                f"Check the cluster, and target `{profile.target}` in {profile.directory / 'profiles.yml'}."
+            where = f"target `{profile.target}` in {profile.directory / 'profiles.yml'}"
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise EngineError(
+                    f"The certificate of Trino at {self.address} is not trusted, or is for another host. "
+                    f"Give the path of its authority's certificate as `cert` of {where}."
+                ) from None
+            raise EngineError(
+                f"Cannot reach Trino as {self.address}: {str(error)[:300]}. Check the cluster, and {where}."
             ) from None
 
+    def snapshot_of(self, node: Node) -> int | None:
+        references = identifier(node.database, node.schema, f"{node.identifier}$refs")
+        try:
+            return self.value("select snapshot_id from {{ refs }} where name = 'main'", refs=references) or 0
+        except EngineError as error:
+            if error.cause != "no table" and error.code != "NOT_SUPPORTED":
+                raise
+            return None
 
-def _csv_field(text: str | None) -> str:
-    """Only a NULL goes without quotes, which is how COPY tells it from empty text."""
-    return "" if text is None else '"' + text.replace('"', '""') + '"'
+    def end_merges(self, ticket: Sql) -> None:
+        """A query outlives its client, and its tasks outlive the query: one of them may be committing."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while at_work := self.rows("merges_at_work", ticket=ticket.text):
+            if time.monotonic() > deadline:
+                raise GateError(
+                    f"Trino's query {at_work[0][0]} of an earlier gate will not end. End it, and run again."
+                )
+            for (query_id,) in at_work:
+                # It may have ended already, or not be ours to end.
+                with suppress(EngineError):
+                    self.rows("call system.runtime.kill_query({{ id }}, 'Its gate has stopped')", id=query_id)
+            time.sleep(0.5)
+
+    def comment_of(self, node: Node) -> str:
+        try:
+            return str(self.value("show create table {{ table }}", table=node.relation))
+        except EngineError as error:
+            if error.code != "NOT_SUPPORTED":
+                raise
+            raise UsageError(
+                f"{node.label} is a view of unjudged rows, as an ungated target leaves it. "
+                f"Run `dbt run --select {node.name}` in this target, which makes it an empty table."
+            ) from None
+
+    def ledger_type(self, column: Column) -> str | None:
+        if column.type.startswith(("array", "map", "row", "varbinary", "json", "variant")):
+            return None
+        if column.base_type == "decimal":
+            return column.type.replace("decimal", "numeric")
+        return _IN_POSTGRES.get(column.base_type, "text")
+
+    def own_type(self, ledger_type: str) -> Sql:
+        return Sql(_IN_TRINO.get(ledger_type, ledger_type))
+
+    def widens(self, old_type: str, new_type: str) -> bool:
+        """Iceberg also lets a real become a double, but the two hash differently."""
+        old, new = (re.fullmatch(r"decimal\((\d+),(\d+)\)", name) for name in (old_type, new_type))
+        if old and new:
+            return int(new[1]) > int(old[1]) and new[2] == old[2]
+        return (old_type, new_type) == ("integer", "bigint")
+
+    def require_exact(self, feed: Feed, columns: Sequence[Column], totals: Mapping[str, Column]) -> None:
+        # Trino accepts the hash of these, and then fails on the first value that is an object or an array.
+        for column in columns:
+            if column.type in ("variant", "json"):
+                raise UsageError(cannot_fingerprint(feed, column, f"A {column.type} value has no one form as text."))
+        for name, total in totals.items():
+            if total.base_type not in (*_INTEGERS, "decimal"):
+                raise UsageError(
+                    f"{feed.file}, feed `{feed.name}`, partition_gate.totals.{name}: `{feed.settings.totals[name]}` "
+                    f"is a {total.type}, which Trino cannot sum exactly. Cast it to a decimal."
+                )

@@ -1,9 +1,9 @@
-"""Named SQL in Trino's dialect. As in templates.py, every value that a template prints becomes a literal."""
+"""Literals in Trino's dialect."""
 
 import re
 from datetime import date
 
-from partition_gate_dagster.templates import Sql, environment
+from partition_gate_dagster.templates import Sql
 
 
 def literal(value: object) -> Sql:
@@ -23,12 +23,3 @@ def literal(value: object) -> Sql:
             escaped = re.sub(r"[\\;\x00-\x1f]", lambda found: f"\\{ord(found[0]):04X}", text)
             return Sql(f"'{text}'" if escaped == text else f"U&'{escaped}'")
     raise TypeError(f"No Trino literal for {value!r}")
-
-
-_templates = environment(literal)
-
-
-def render(name: str, /, **values: object) -> Sql:
-    """Render that file of this package, or a statement of a line or two that is given in place of a name."""
-    path = name if " " in name else f"warehouses/trino/{name}"
-    return Sql(_templates.get_template(f"{path}.sql").render(values).strip())

@@ -46,8 +46,13 @@
 
 {% macro trino__partition_gate_summable(value) %}cast({{ value }} as decimal(19, 0)){% endmacro %}
 
-{# An integer becomes a decimal, whose sum cannot overflow, and a decimal keeps its scale. #}
-{% macro trino__partition_gate_as_exact_number(value) %}{{ value }} * decimal '1'{% endmacro %}
+{# An integer becomes a decimal, and a decimal keeps its type. Arithmetic could round it, from Trino 477 on. #}
+{% macro trino__partition_gate_as_exact_number(value) %}coalesce({{ value }}, cast(null as decimal(1, 0))){% endmacro %}
+
+{# As text, because totals of different scales may have no type in common. #}
+{% macro trino__partition_gate_array_of(values) %}
+    array[{% for value in values %}cast({{ value }} as varchar){{ ', ' if not loop.last }}{% endfor %}]
+{% endmacro %}
 
 {% macro trino__partition_gate_same_value(left, right) %}
     coalesce('=' || cast({{ left }} as varchar), '') = coalesce('=' || cast({{ right }} as varchar), '')

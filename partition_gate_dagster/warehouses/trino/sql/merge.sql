@@ -33,6 +33,8 @@ using (
     -- A commit cannot be undone, so the counts are checked inside the statement.
     where (
         select case
+            when (select count(*) from {{ ticket }}) <> {{ partitions }}
+                then fail('another command has cancelled this publication')
             {% if landing %}
             when (select count(*) {{ to_copy }}) <> {{ rows_to_copy }}
                 then fail('the rows to copy are not as many as were judged. Look for a volatile expression in the settings')
@@ -42,10 +44,10 @@ using (
             else true
         end
         from {{ published }}
-        where {{ around }} and {{ published_key }} in (select line[1] from {{ ticket }})
+        where {{ around }} and {{ key }} in (select line[1] from {{ ticket }})
     )
 ) as gate_change
-    on {{ around }} and {{ published_key }} = gate_emptied
+    on {{ around }} and {{ key }} = gate_emptied
 when matched then delete
 {% if landing %}
 when not matched and gate_emptied is null then insert (

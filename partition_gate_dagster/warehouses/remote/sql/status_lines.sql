@@ -1,4 +1,4 @@
--- PostgreSQL. A time that Trino cannot hold is left out.
+-- A time that Trino cannot hold is left out.
 {% macro time(name) %}case when isfinite({{ name | identifier }}) then {{ name | identifier }}::text end{% endmacro %}
 select array[
     batch_id,

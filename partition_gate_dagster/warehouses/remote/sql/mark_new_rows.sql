@@ -1,3 +1,2 @@
--- PostgreSQL.
 alter table {{ table }} add column gate_is_new boolean default false;
 alter table {{ table }} alter column gate_is_new set default true;

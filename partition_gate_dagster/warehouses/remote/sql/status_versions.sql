@@ -1,4 +1,4 @@
--- PostgreSQL. For each batch, a text that changes whenever its status does. That of a batch which stands whole, with
+-- For each batch, a text that changes whenever its status does. That of a batch which stands whole, with
 -- no waiver, changes only with a run, a publication or an erasure, so only the others' partitions are looked into.
 with held as (
     select batch_id, count(*) as partitions, sum(row_count) as row_count, max(confirmed_by) as confirmed_by

@@ -1,6 +1,0 @@
--- PostgreSQL.
-create table {{ table }} (
-    {% for name, type in columns %}
-    {{ name | identifier }} {{ type }}{% if not loop.last %},{% endif %}
-    {% endfor %}
-);

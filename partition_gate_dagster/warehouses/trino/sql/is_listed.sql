@@ -1,0 +1,1 @@
+{{ key }} in (select line[1] from {{ listed }})

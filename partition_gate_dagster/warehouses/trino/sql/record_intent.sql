@@ -1,9 +1,0 @@
--- PostgreSQL.
-insert into {{ ledger }}.intent (
-    feed, publication_id, published_relation, ticket, batch_id, tenant_id, business_date, writes, record
-)
-values (
-    {{ feed }}, {{ publication_id }}, {{ published }}, {{ ticket }},
-    {{ witness.batch_id }}, {{ witness.tenant_id }}, {{ witness.business_date }}, {{ writes }}, {{ record }}
-)
-returning *;
