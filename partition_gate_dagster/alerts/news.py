@@ -19,7 +19,7 @@ from partition_gate_dagster.reporting.take_backs import recent_take_backs
 
 # Long enough for `authorize` to finish. A gate run takes longer, and sends its own alerts when it ends.
 _SECONDS_FOR_A_GATE = 1
-# A new destination is spared the withdrawals and erasures of years.
+# Older withdrawals and erasures are not sent, so that a new destination does not get years of them.
 _TAKE_BACKS_WITHIN = timedelta(days=7)
 
 Variables = Mapping[str, list[Destination]]

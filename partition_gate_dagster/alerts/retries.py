@@ -1,4 +1,4 @@
-"""When a message that failed is tried again: at once, then ever more rarely, and after a day and a half no more."""
+"""When to retry a failed message: at once, then at doubling intervals, for about a day and a half."""
 
 from dataclasses import dataclass
 from datetime import timedelta

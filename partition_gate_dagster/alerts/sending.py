@@ -1,4 +1,4 @@
-"""Sends what is untold, and records each message once it has been taken."""
+"""Sends the alerts that are due, and records each message once its destination has accepted it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -64,7 +64,7 @@ def print_explanation(db: Database, feed: RecordedFeed, scope: Scope, place: Pla
         advice, command = {
             Mark.WAITING: ("When it has arrived, or to publish it:", "run"),
             Mark.WITHDRAWN: ("Once it is corrected, or its withdrawal is lifted:", "run"),
-        }.get(worst, ("For its batch's story:", "history"))
+        }.get(worst, ("For its batch's history:", "history"))
         say(advice)
         say(plain(f"    {place.command(command, '--batch', parts[0]['batch_id'])}", "bold"))
         return

@@ -10,7 +10,7 @@ from itertools import pairwise
 from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.reporting.scope import Scope
 
-# A few days with no batch are worth seeing. The years before one mistyped date are not.
+# Longer gaps are left out of the grid, so that one mistyped date does not add years of empty columns.
 _LONGEST_GAP_SHOWN = 7
 
 

@@ -28,7 +28,8 @@ GAUGES = {
 
 def exposition(db: Database, feeds: Sequence[RecordedFeed], scope: Scope) -> str:
     gauges = {name: Metric(f"partition_gate_{name}", meaning, "gauge") for name, meaning in GAUGES.items()}
-    for feed in feeds:
+    # A removed feed never runs again, so its gauges would set off alerts for ever.
+    for feed in (feed for feed in feeds if not feed.is_removed):
         for name, labels, value in _measure(db, feed, scope):
             gauges[name].add_sample(gauges[name].name, {"feed": feed.name, **labels}, value)
     return generate_latest(_Measured(list(gauges.values()))).decode()

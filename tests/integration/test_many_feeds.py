@@ -97,6 +97,7 @@ def test_a_gate_that_has_stopped_running_is_not_green_and_a_removed_feed_is_not_
     declare(lab, "orders", due_every="26h")
     lab.cli("run")
     assert feed_lines(lab.cli("status").stdout)[:2] == [("orders", "published"), ("visits", "removed")]
+    assert "visits" not in lab.cli("status", "--prometheus").stdout
     assert lab.cli("status", "--failing").stdout == "2 feeds: 2 with nothing to act on\n"
 
 

@@ -24,7 +24,7 @@ with marked as (
         feed = {{ feed }}
         and {% include 'reporting/in_scope.sql' %}
         {% if scope.narrows %}
-        -- Spares working out the other batches. A refused revision may have dropped a partition that is still published.
+        -- Skip passed batches outside the dates. A refused batch may still publish dates that its census lacks.
         and batch_id = any(array(
             select batch_id from {{ ledger }}.batch_status as batch
             where

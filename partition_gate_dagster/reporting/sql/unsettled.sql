@@ -77,7 +77,7 @@ waivers as materialized (
     group by waived.batch_id, waived.tenant_id, waived.business_date, waived.reason
 ),
 
--- The planner takes these for a few rows each. A full join is hashed all the same, so it is never quadratic.
+-- PostgreSQL underestimates both sides. It cannot run a full join as a nested loop, so this is never quadratic.
 matched as materialized (
     select
         found.*,
@@ -113,7 +113,7 @@ open_findings as (
     select
         *,
         (may_wait and delivery_deadline > now() and not published_before) is true as waiting,
-        -- A deadline that passed after the run is no news yet: the delivery may have come in between.
+        -- Do not alert on a deadline that passed after the run: the delivery may have arrived since.
         covered is not true and (overdue or (ended_waiver_id is not null and delivery_deadline <= now())) as alarming
     from dated
 )
