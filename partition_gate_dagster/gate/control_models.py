@@ -8,7 +8,8 @@ from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.gate.roster_seeds import is_loaded, point_at_clean_copy, read_seed, table_columns
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.ledger.locks import advisory_lock
-from partition_gate_dagster.project.dbt import Invocation, select_only
+from partition_gate_dagster.project.dbt import Invocation
+from partition_gate_dagster.project.dbt_nodes import select_only
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.project.roster import models_reading, roster_models, roster_seeds

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from partition_gate_dagster.evidence import layout
-from partition_gate_dagster.project.dbt import Invocation, select_only
-from partition_gate_dagster.project.dbt_nodes import disable_hooks
+from partition_gate_dagster.project.dbt import Invocation
+from partition_gate_dagster.project.dbt_nodes import disable_hooks, select_only
 from partition_gate_dagster.project.project import Project
 
 

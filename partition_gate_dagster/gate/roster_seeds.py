@@ -7,6 +7,7 @@ from typing import Any
 
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.manifests.roster_file import RosterFile, read_roster
+from partition_gate_dagster.project.dbt_nodes import load_seed_from
 from partition_gate_dagster.project.project import Project
 from partition_gate_dagster.templates import Sql
 from partition_gate_dagster.warehouses.open_tables import warehouse_of
@@ -42,7 +43,6 @@ def point_at_clean_copy(seed: Any, file: RosterFile, folder: Path) -> None:
     """Have `dbt seed` load the values as the gate read them. The user's file is not changed."""
     copy = folder / f"{seed.name}.csv"
     copy.write_text(file.as_csv(), encoding="utf-8")
-    seed.original_file_path = str(copy)
     # dbt takes an empty column for whole numbers, and would then refuse the first text that is put in it.
     empty = [name for name in file.names if all(line[name] is None for line in file.lines)]
-    seed.config.column_types, seed.config.delimiter = dict.fromkeys(empty, "varchar") | file.types, ","
+    load_seed_from(seed, copy, dict.fromkeys(empty, "varchar") | file.types)

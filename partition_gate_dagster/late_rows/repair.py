@@ -11,8 +11,9 @@ from partition_gate_dagster.errors import GateError, UsageError
 from partition_gate_dagster.late_rows.comparison import Comparison, Relation
 from partition_gate_dagster.late_rows.reconcile import open_reconciler, reconcile, reconcile_with
 from partition_gate_dagster.late_rows.reconciliation import Reconciliation
-from partition_gate_dagster.project.dbt import Dbt, DbtGraph, select_only
+from partition_gate_dagster.project.dbt import Dbt, DbtGraph
 from partition_gate_dagster.project.dbt_adapter import parse_project
+from partition_gate_dagster.project.dbt_nodes import mark_for_repair, select_only
 from partition_gate_dagster.project.lineage import macros_called
 from partition_gate_dagster.text import counted
 
@@ -144,11 +145,7 @@ def _rebuild(
     dbt: Dbt, graph: DbtGraph, node: Any, downstream: list[Any], where: str | None, timezone: str
 ) -> int | None:
     """Run the model and its descendants in one dbt command, and return how many rows it wrote to the model."""
-    node.config.meta = {**node.config.meta, "partition_gate_repair": where or "true"}
-    node.config.full_refresh = False
-    # Repaired rows keep their old load times, so an incremental model further down would pass them over too.
-    for model in downstream:
-        model.config.full_refresh = model.config.full_refresh is not False
+    mark_for_repair(node, where or "true", downstream)
     with tempfile.TemporaryDirectory(prefix="partition-gate-") as target:
         arguments = ["run", *select_only([node, *downstream]), "--no-empty", "--no-write-json"]
         done = dbt.invoke(arguments, target_path=Path(target), graph=graph, timezone=timezone)

@@ -1,14 +1,13 @@
 """Runs dbt in this process. dbt takes seconds to import, so it is imported only when it is asked to run."""
 
 import gc
-import itertools
 import logging
 import os
 import re
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +34,6 @@ _QUIET = (
 _one_at_a_time = threading.RLock()
 # Importing dbt-trino logs a remark on OAuth, whichever method is in use.
 logging.getLogger("trino.auth").setLevel(logging.WARNING)
-_selections = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -170,14 +168,6 @@ def read_graph(path: Path) -> DbtGraph:
             return Manifest.from_writable_manifest(WritableManifest.read_and_check_versions(str(path)))
         except Exception as error:  # dbt has no one error for a file that is not what it wrote
             raise UsageError(f"Cannot read {path}: {summary(error)[:300]} Write it again with `dbt parse`.") from None
-
-
-def select_only(nodes: Iterable[Any]) -> list[str]:
-    """Tag nodes of a graph, and return the arguments that select them alone. A name would select its folder too."""
-    tag = f"partition_gate_selection_{next(_selections)}"
-    for node in nodes:
-        node.tags = [*node.tags, tag]
-    return ["--select", f"tag:{tag}", "--indirect-selection=empty"]
 
 
 def summary(message: object) -> str:

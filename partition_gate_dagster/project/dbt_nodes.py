@@ -1,13 +1,15 @@
-"""Every change that the gate makes to the nodes of dbt's parsed graph.
+"""Every change that the gate makes to the nodes of a parsed graph before dbt runs them.
 
 dbt promises nothing about these fields, so this is the module to check against a new dbt release. The macros in
 `dbt_package/macros/tests/` check that each change to a user's test took effect, and make the test an error if not.
 """
 
 import copy
+import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from partition_gate_dagster.project.dbt import DbtGraph
@@ -16,6 +18,7 @@ from partition_gate_dagster.project.lineage import macros_called
 from partition_gate_dagster.project.row_tests import is_generic, source_call
 
 _QUERYING = {"macro.dbt.run_query", "macro.dbt.statement"}
+_selections = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,14 @@ class TestedRows:
     condition: str
     # What `Inputs.for_dbt` gives.
     pin: dict[str, Any]
+
+
+def select_only(nodes: Iterable[Any]) -> list[str]:
+    """Tag nodes of a graph, and return the arguments that select them alone. A name would select its folder too."""
+    tag = f"partition_gate_selection_{next(_selections)}"
+    for node in nodes:
+        node.tags = [*node.tags, tag]
+    return ["--select", f"tag:{tag}", "--indirect-selection=empty"]
 
 
 def set_run_context(node: Any, **values: object) -> None:
@@ -46,6 +57,19 @@ def disable_hooks(graph: DbtGraph) -> None:
 
 def narrow_freshness(source: Any, loaded_at: str, condition: str) -> None:
     source.loaded_at_field, source.freshness.filter = loaded_at, condition
+
+
+def load_seed_from(seed: Any, csv_file: Path, column_types: Mapping[str, str]) -> None:
+    seed.original_file_path = str(csv_file)
+    seed.config.column_types, seed.config.delimiter = dict(column_types), ","
+
+
+def mark_for_repair(model: Any, condition: str, downstream: Iterable[Any]) -> None:
+    model.config.meta = {**model.config.meta, "partition_gate_repair": condition}
+    model.config.full_refresh = False
+    # Repaired rows keep their old load times, so an incremental model further down would skip them too.
+    for child in downstream:
+        child.config.full_refresh = child.config.full_refresh is not False
 
 
 def make_strict(test: Any) -> None:

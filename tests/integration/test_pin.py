@@ -33,6 +33,8 @@ def test_no_test_passes_on_a_table_that_a_loader_empties_or_swaps_during_the_run
         lab.sql(f"create table {table} as select 'tenant_a' as tenant_id; create table {table}_next (like {table})")
     for table in (*loads, "untouched"):
         lab.write(f"tests/{table}.sql", f"select * from {SOURCE} join landing.{table} using (tenant_id)")
+    lab.sql('create schema "Odd one"; create table "Odd one"."Order" (like declared)')
+    lab.write("tests/odd_name.sql", f'select * from {SOURCE} join "Odd one"."Order" using (tenant_id)')
     lab.write("models/barred.sql", "{{ config(materialized='ephemeral') }} table {{ source('landing', 'declared') }}")
     lab.write("tests/declared.sql", f"select * from {SOURCE} join {{{{ ref('barred') }}}} using (tenant_id)")
     lab.declare(feed_table(), {"name": "declared"})

@@ -1,6 +1,7 @@
 """The views beside the published table. Whoever reads the table reads them, and sees no more through them."""
 
 import re
+from typing import Any
 
 from partition_gate_dagster.errors import GateError, UsageError
 from partition_gate_dagster.ledger.catalog import columns_of
@@ -17,7 +18,7 @@ _PUBLISHED_BY = "Published by the ledger in schema "
 def keep_views(db: Database, feed: Feed, controls: Controls) -> None:
     published = feed.published
     status, current, chosen = published.beside("_status"), published.beside("_current"), published.beside("_chosen")
-    values = {"feed": feed.name, "settings": feed.settings, "published": published.relation}
+    values: dict[str, Any] = {"feed": feed.name, "settings": feed.settings, "published": published.relation}
     keep_visible_view(db, feed)
     # A ledger that was renamed to make room for a restored one takes the view along.
     astray = _ledger_of_status(db, feed) != db.profile.ledger_schema

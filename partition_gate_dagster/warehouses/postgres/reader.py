@@ -83,8 +83,8 @@ class PostgresInputs:
     def entering(self, relations: Sequence[Sql], *, for_dbt: bool = False, any_table: bool = False) -> Sql:
         """Return the statements that begin a transaction on the pin.
 
-        Where the catalog shows no policy, row security is turned off, which makes an error of any that a function
-        would apply. A reader of `any_table` may meet policies that are none of the gate's business.
+        Where the catalog shows no policy on the inputs, row security is turned off. A policy that a function would
+        apply then raises an error, and hides no rows. `any_table` leaves it on, for statements that read other tables.
         """
         return render(
             "warehouses/postgres/enter_pin",

@@ -18,7 +18,8 @@ where
     and present.schema <> 'pg_catalog'
     and case
         -- A partition that is newer than the snapshot rightly has no rows in it.
-        when pinned.oid is null then coalesce(pg_partition_root(pg_locks.relation), pg_locks.relation) = pg_locks.relation
+        when pinned.oid is null
+            then coalesce(pg_partition_root(pg_locks.relation), pg_locks.relation) = pg_locks.relation
         else
             (pinned.relnamespace::regnamespace::text, quote_ident(pinned.relname), pinned.relfilenode)
             <> (present.schema, present.name, coalesce(pg_relation_filenode(pg_locks.relation), 0))

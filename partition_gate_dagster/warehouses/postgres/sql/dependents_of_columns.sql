@@ -1,4 +1,4 @@
-{# Begins a query. `bound` is all that depends on the columns, and `views` are those that read them, however indirectly. #}
+{# Begins a query. `views` read the columns, however indirectly. `bound` is all that depends on either. #}
 with recursive on_columns as (
     select pg_depend.*
     from pg_attribute

@@ -3,7 +3,7 @@ with family as (
     select pg_class.oid, relname, nspname, relreplident
     from pg_class
     inner join pg_namespace on pg_class.relnamespace = pg_namespace.oid
-    where pg_class.oid in (select {{ table }}::regclass union select relid from pg_partition_tree({{ table }}::regclass))
+    where pg_class.oid in (select {{ table }}::regclass union select relid from pg_partition_tree({{ table }}))
 )
 
 select oid::regclass::text

@@ -3,9 +3,12 @@
 with recursive reached (name, relation) as (
     select name, to_regclass(name)::oid
     from unnest({{ relations }}::text[]) as name
+    cross join lateral parse_ident(name) as parts
+    inner join pg_namespace on nspname = parts[cardinality(parts) - 1]
+    -- `case` fixes the order: to_regclass fails on another database, and on a schema that may not be used.
     where case
-        when has_schema_privilege(to_regnamespace(quote_ident((parse_ident(name))[cardinality(parse_ident(name)) - 1])), 'usage')
-            and (cardinality(parse_ident(name)) < 3 or (parse_ident(name))[1] = current_database())
+        when has_schema_privilege(pg_namespace.oid, 'usage')
+            and (cardinality(parts) < 3 or parts[1] = current_database())
             then has_table_privilege(to_regclass(name), 'select')
     end
     union
