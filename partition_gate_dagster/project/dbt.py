@@ -44,6 +44,11 @@ class Target:
     name: str
     target: str
 
+    @property
+    def adapter(self) -> str | None:
+        """Its `type`, where that is known before dbt has parsed the project."""
+        return None
+
 
 @dataclass(frozen=True)
 class Invocation:
@@ -102,7 +107,7 @@ class Dbt:
             _one_at_a_time,
             _collector_paused(),
             _environment(session),
-            _checking_certificates(self.profile.adapter),
+            _checking_certificates(graph.metadata.adapter_type if graph else self.profile.adapter),
             chdir(self.project_dir),
         ):
             done = _runner(graph).invoke(command)
@@ -202,7 +207,7 @@ def _collector_paused() -> Iterator[None]:
 
 
 @contextmanager
-def _checking_certificates(adapter: str) -> Iterator[None]:
+def _checking_certificates(adapter: str | None) -> Iterator[None]:
     """Make dbt-trino check the server's certificate where the profile has no `cert`. By itself it would not."""
     if adapter != "trino":
         yield
