@@ -28,7 +28,7 @@ def record_fault(project: Project, names: Sequence[str], error: Exception, progr
     cannot parse the project, only feeds that the ledger knows are recorded, and no names means all of them.
     Nothing is recorded in a target in which the feed is not gated.
     """
-    text = _described(error)
+    text = described(error)
     owners = _owners_of_stopped(project, names)
     if owners == {}:
         return []
@@ -40,12 +40,12 @@ def record_fault(project: Project, names: Sequence[str], error: Exception, progr
                 db.execute("ledger/record_fault", feed=feed, project=project.name, error=text, owners=named)
     except GateError as failure:
         named_owners = [named or {} for named in (owners or {}).values()] or [{}]
-        _tell_unrecorded(project, named_owners, [text, _described(failure)], progress)
+        _tell_unrecorded(project, named_owners, [text, described(failure)], progress)
         return []
     return list(owners)
 
 
-def _described(error: Exception) -> str:
+def described(error: Exception) -> str:
     # Only the gate's own messages are known to quote no password and no row.
     if not isinstance(error, GateError):
         return f"The gate stopped with an unexpected {type(error).__name__}. The run's log has the traceback."

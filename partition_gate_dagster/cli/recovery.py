@@ -72,7 +72,7 @@ def recover(
 
     Example: partition-gate recover --batch 2026-09-23 --dry-run
     """
-    from partition_gate_dagster.alerts import send_alerts
+    from partition_gate_dagster.alerts import record_fault, send_alerts
     from partition_gate_dagster.cli.gating import finish
     from partition_gate_dagster.operations import recover as recovery
 
@@ -81,9 +81,14 @@ def recover(
     loader = chosen.settings.loader
     recovery.require_judged(opened, chosen, batch or ())
     if not dry_run:
-        report = recovery.recover(opened, chosen, wanted, progress)
-        for judged in opened.delivery_of(chosen):
-            send_alerts(opened, judged, progress)
+        try:
+            report = recovery.recover(opened, chosen, wanted, progress)
+        except Exception as error:
+            if not isinstance(error, recovery.LOADER_ERRORS):
+                record_fault(opened, [chosen.name], error, progress)
+            raise
+        finally:
+            send_alerts(opened, opened.judged_with(chosen.name), progress)
         finish(report, place, as_json)
     if loader is None:
         progress(f"Feed {chosen.name} has no `loader`, so a recovery would only judge its failing batches again")

@@ -42,6 +42,14 @@ class LoaderError(GateError):
     """The feed's loader raised. Its partitions were not judged again."""
 
 
+class LoaderImportError(UsageError):
+    """The feed's loader cannot be imported."""
+
+
+# These stop a recovery, but the feed can still be judged.
+LOADER_ERRORS = (LoaderError, LoaderImportError)
+
+
 def open_gaps(project: Project, feed: Feed, wanted: Wanted) -> list[Gap]:
     project.require_gated(feed)
     with connect(project) as db:
@@ -174,7 +182,7 @@ def _import_loader(project: Project, feed: Feed, reference: str) -> Any:
         return getattr(importlib.import_module(module), function)
     except Exception as error:
         said = _without_passwords(f"{type(error).__name__}: {error}", project)
-        raise UsageError(
+        raise LoaderImportError(
             f"{feed.file}, feed `{feed.name}`, partition_gate.loader: cannot import {reference}. {said}"
         ) from None
 

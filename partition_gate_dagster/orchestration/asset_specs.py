@@ -4,23 +4,44 @@ import re
 
 import dagster as dg
 
-from partition_gate_dagster.orchestration.gated_feed import GatedFeed
+from partition_gate_dagster.orchestration import internals
+from partition_gate_dagster.orchestration.gated_feed import CHECKS, FeedAssets, GatedFeed
 from partition_gate_dagster.project.feed import Feed, Node
 
 _EMPTY_SQL = re.compile(r"\s*#### Raw SQL:\s*```sql\s*```")
+_CHECK_DESCRIPTIONS = {
+    "manifest": "The batch has one well-formed manifest, of the authorized revision.",
+    "freshness": "The batch's own rows are within the source's dbt freshness thresholds.",
+    "coverage": "What landed is what the manifest declares, and the producer's completions agree.",
+    "rows": "Keys are present and unique, and the source's own dbt tests pass on the batch.",
+}
 
 
 def node_spec(gated: GatedFeed, node: Node) -> dg.AssetSpec:
-    feed, spec = gated.feed, gated.project.spec(node.unique_id)
-    roles = {role: ", ".join(names) for role, names in feed.settings.owners if names}
-    owners = [dagster_owner(name) for _, names in feed.settings.owners for name in names]
-    # Without dagster-dbt's private entries, its selections do not take these for assets that dbt should build.
-    metadata = {key: value for key, value in spec.metadata.items() if not key.startswith("dagster_dbt/")}
+    spec = _gate_spec(gated, node.unique_id)
+    roles = {role: ", ".join(names) for role, names in gated.settings.owners if names}
+    owners = [dagster_owner(name) for _, names in gated.settings.owners for name in names]
     return spec.replace_attributes(
-        description=description_of(spec, node.name, _purpose(feed, node)),
-        group_name=feed.name if spec.group_name in (None, "default") else spec.group_name,
+        description=description_of(spec, node.name, _purpose(gated.feed, node)),
         owners=list(dict.fromkeys([*spec.owners, *owners])),
-        metadata=metadata | roles,
+        metadata={**spec.metadata, **roles},
+    )
+
+
+def broken_node_spec(broken: FeedAssets, unique_id: str) -> dg.AssetSpec:
+    return _gate_spec(broken, unique_id).replace_attributes(
+        description="**This feed is not being judged.** Correct its settings, then reload the code location.",
+        partitions_def=broken.partitions,
+        skippable=True,
+    )
+
+
+def _gate_spec(feed: FeedAssets, unique_id: str) -> dg.AssetSpec:
+    spec = feed.project.spec(unique_id)
+    return spec.replace_attributes(
+        group_name=feed.safe_name if spec.group_name in (None, "default") else spec.group_name,
+        # Without dagster-dbt's private entries, its selections do not take these for assets that dbt should build.
+        metadata={key: value for key, value in spec.metadata.items() if not key.startswith("dagster_dbt/")},
         # The gate's sensor decides when it runs.
         automation_condition=None,
         code_version=None,
@@ -28,8 +49,22 @@ def node_spec(gated: GatedFeed, node: Node) -> dg.AssetSpec:
     )
 
 
+def check_specs(feed: FeedAssets) -> list[dg.AssetCheckSpec]:
+    with internals.preview_features():
+        return [
+            dg.AssetCheckSpec(
+                name,
+                asset=feed.source,
+                description=_CHECK_DESCRIPTIONS[name],
+                blocking=True,
+                partitions_def=feed.partitions,
+            )
+            for name in CHECKS
+        ]
+
+
 def description_of(spec: dg.AssetSpec, name: str, otherwise: str) -> str:
-    """Return the translator's description, less a source's empty SQL and its stand-in for a missing description."""
+    """Return the translator's description, without a source's empty SQL, and with `otherwise` for its default."""
     described = _EMPTY_SQL.sub("", spec.description or "")
     return re.sub(rf"\A(dbt \w+ {re.escape(name)}(?=\n|\Z)|\Z)", lambda _: otherwise, described)
 

@@ -7,8 +7,8 @@ import dagster as dg
 from dagster_dbt import DbtProject
 
 from partition_gate_dagster.orchestration import internals
+from partition_gate_dagster.orchestration.broken_feeds import assets_of
 from partition_gate_dagster.orchestration.definitions import project_definitions
-from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.orchestration.loaded_project import load_project
 from partition_gate_dagster.orchestration.models import model_assets
 
@@ -60,8 +60,5 @@ class PartitionGateComponent(dg.Component, dg.Resolvable):
         if self.prepare_if_dev:
             self.project.prepare_if_dev()
         project = load_project(self.project, internals.component_translator(self.project, self.translation))
-        models = [
-            model_assets(GatedFeed(project, project.feed(name)), select, None, None)
-            for name, select in self.models.items()
-        ]
+        models = [model_assets(assets_of(project, name), select, None, None) for name, select in self.models.items()]
         return dg.Definitions.merge(project_definitions(project, self.upstream), dg.Definitions(assets=models))

@@ -8,12 +8,15 @@ from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.orchestration import internals
 from partition_gate_dagster.orchestration.asset_specs import node_spec
 from partition_gate_dagster.orchestration.assets import gate_assets
+from partition_gate_dagster.orchestration.broken_feeds import assets_of, broken_definitions
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.orchestration.jobs import feed_jobs
 from partition_gate_dagster.orchestration.late_rows import late_row_definitions
 from partition_gate_dagster.orchestration.loaded_project import LoadedProject
 from partition_gate_dagster.orchestration.models import models_sensor
+from partition_gate_dagster.orchestration.project_sensor import project_sensor
 from partition_gate_dagster.orchestration.triggers import completions_sensor, schedules
+from partition_gate_dagster.project.project import choose_feed
 
 # An asset's key, or its name as Dagster's pages write it, such as `raw/orders`.
 KeyLike = dg.AssetKey | str | Sequence[str]
@@ -21,10 +24,11 @@ Upstream = Mapping[str, dg.AssetKey | str | Iterable[KeyLike]]
 
 
 def project_definitions(project: LoadedProject, upstream: Upstream | None = None) -> dg.Definitions:
-    loaders = {project.feed(name).name: _keys(keys) for name, keys in (upstream or {}).items()}
-    feeds = [GatedFeed(project, feed) for feed in project.feeds.values()]
-    landings = {gated.feed.landing.unique_id for gated in feeds}
-    # Control tables have no partitions: nothing would ever fill them. One that is a dbt model is the user's to define.
+    loaders = {choose_feed(name, project.declared): _keys(keys) for name, keys in (upstream or {}).items()}
+    declared = [assets_of(project, name) for name in project.declared]
+    feeds = [one for one in declared if isinstance(one, GatedFeed)]
+    landings = {one.landing_id for one in declared}
+    # Control tables get no partitions, since nothing would fill them. The user's dbt assets define any models.
     controls = {
         node.unique_id: node_spec(gated, node)
         for gated in feeds
@@ -32,8 +36,17 @@ def project_definitions(project: LoadedProject, upstream: Upstream | None = None
         if not node.materialized and node.unique_id not in landings
     }
     with internals.preview_features():
-        each = [_feed_definitions(gated, loaders.get(gated.name, [])) for gated in feeds]
-    return dg.Definitions.merge(dg.Definitions(assets=[*controls.values()]), late_row_definitions(project), *each)
+        jobs = {gated.name: feed_jobs(gated) for gated in feeds}
+        each = [
+            _feed_definitions(one, jobs[one.name], loaders.get(one.name, []))
+            if isinstance(one, GatedFeed)
+            else broken_definitions(one, loaders.get(one.name, []))
+            for one in declared
+        ]
+    shared = [project_sensor(project, feeds, [of_feed["judge"] for of_feed in jobs.values()])] if len(feeds) > 1 else []
+    return dg.Definitions.merge(
+        dg.Definitions(assets=[*controls.values()], sensors=shared), late_row_definitions(project), *each
+    )
 
 
 def _keys(keys: dg.AssetKey | str | Iterable[KeyLike]) -> list[dg.AssetKey]:
@@ -44,7 +57,9 @@ def _keys(keys: dg.AssetKey | str | Iterable[KeyLike]) -> list[dg.AssetKey]:
     ]
 
 
-def _feed_definitions(gated: GatedFeed, upstream: list[dg.AssetKey]) -> dg.Definitions:
+def _feed_definitions(
+    gated: GatedFeed, jobs: Mapping[str, dg.JobDefinition], upstream: list[dg.AssetKey]
+) -> dg.Definitions:
     if gated.source in upstream:
         raise UsageError(
             f"upstream of `{gated.name}`: the gate itself defines the asset {gated.source.to_user_string()}, to show "
@@ -58,7 +73,6 @@ def _feed_definitions(gated: GatedFeed, upstream: list[dg.AssetKey]) -> dg.Defin
         tags=gated.tags,
         executor_def=dg.in_process_executor,
     )
-    jobs = feed_jobs(gated)
     return dg.Definitions(
         assets=[assets],
         jobs=[gate, *jobs.values()],

@@ -30,9 +30,9 @@ def colours(instance: dg.DagsterInstance, gated: GatedFeed, asset: dg.AssetKey) 
 
 
 def correct_notes(log: EventLog, gated: GatedFeed, db: Database, checked: str | None) -> str | None:
-    """Make the notes say what Dagster really shows, so that the mirror mends it. The caller holds `mirror_lock`.
+    """Correct the notes to what Dagster really shows, so that the mirror redraws it. The caller holds `mirror_lock`.
 
-    Returns a value to pass as `checked` next time, which spares the work until something happens in Dagster.
+    Returns a value to pass as `checked` next time, so that the work is skipped until something happens in Dagster.
     """
     instance = log.instance
     if (version := _version(instance, gated)) == checked:
@@ -52,7 +52,7 @@ def correct_notes(log: EventLog, gated: GatedFeed, db: Database, checked: str | 
         notes.write(notes.read(days) | corrected, dict.fromkeys(days, "drifted"))
     rightly_red = {key for key, shown in noted.items() if shown.published_is_red}
     log.clear_red({gated.published: published["red"] - rightly_red, gated.census: census["red"]})
-    # A run that is still going may yet fail, which no event on the assets would tell.
+    # Check again next time while a run is going: if it fails, the assets get no event.
     return None if corrected or source["running"] or published["running"] else version
 
 

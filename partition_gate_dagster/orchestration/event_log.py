@@ -1,16 +1,17 @@
 """Writes a feed's events to Dagster's log, and colours its partitions.
 
-Dagster colours a partition, and puts a "failed" banner on it, by the last run that planned it. So what turns a
-partition red is a failed run that plans it, and whatever turns it back must plan it again.
+Dagster colours a partition, and puts a "failed" banner on it, by the last run that planned it. So to turn a
+partition red we record a failed run that plans it, and to turn it back we plan it again in a run that succeeds.
 """
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 import dagster as dg
 
 from partition_gate_dagster.orchestration import internals
-from partition_gate_dagster.orchestration.gated_feed import GatedFeed
+from partition_gate_dagster.orchestration.gated_feed import FeedAssets
 
 # More events than this are written straight to the log, and so are not in the run's own stream of events.
 _MOST_IN_STREAM = 200
@@ -23,26 +24,31 @@ _PURPOSES = {
 
 
 class EventLog:
-    """Events belong to the step's run. With no step, as in the sensor, they get a run that executes nothing."""
+    """Events go into the step's run. A sensor has no step, so its events go into a run that executes nothing."""
 
     def __init__(
-        self, instance: dg.DagsterInstance, gated: GatedFeed, step: dg.OpExecutionContext | None = None
+        self, instance: dg.DagsterInstance, gated: FeedAssets, step: dg.OpExecutionContext | None = None
     ) -> None:
         self.instance, self._gated, self._step = instance, gated, step
-        self._written = 0
+        self._written, self._opened_at = 0, time.time()
 
     def write(self, some: Sequence[internals.Event]) -> None:
-        self._count(len(some))
-        if self._step and len(some) <= _MOST_IN_STREAM:
-            for event in some:
+        """Put events in the step's own stream, where Dagster dates them now, unless they report an older judgement."""
+        if not self._step or len(some) > _MOST_IN_STREAM:
+            self.store(some)
+            return
+        for event in some:
+            if (internals.judged_at(event) or self._opened_at) < self._opened_at:
+                self.store([event])
+            else:
+                self._count(1)
                 internals.log_event(self._step, event)
-        elif some:
-            internals.store_events(self.instance, self._run, some)
 
-    def write_summaries(self, results: Sequence[dg.AssetCheckEvaluation]) -> None:
-        """These are about no partition, so they stay out of the result of a run that is about some."""
-        if results:
-            internals.store_events(self.instance, self._run, results)
+    def store(self, some: Sequence[internals.Event]) -> None:
+        """Write events straight to the log. They are not in the result of the step's run."""
+        self._count(len(some))
+        if some:
+            internals.store_events(self.instance, self._run, some)
 
     def plan(self, asset: dg.AssetKey, keys: Collection[str]) -> None:
         """Make the run that holds the events the last to have planned these keys."""
@@ -51,7 +57,7 @@ class EventLog:
             internals.plan(self.instance, self._run, asset, keys)
 
     def take_over(self, asset: dg.AssetKey, keys: set[str]) -> None:
-        """Plan those of the keys that any run has planned, so that no earlier run's banner outlives a new event."""
+        """Plan again the keys that earlier runs planned, which removes those runs' `failed` banners."""
         self.plan(asset, internals.ever_planned(self.instance, asset, keys))
 
     def mark_red(self, reasons: Sequence[dg.AssetObservation]) -> None:
@@ -90,7 +96,7 @@ class EventLog:
         tags = {"user": "Partition Gate", "purpose": purpose, **self._gated.tags}
         message = f"{purpose}. Nobody launched this run, and it executes nothing."
         return internals.finished_run(
-            self.instance, f"{self._gated.name}_{word}", message, tags, failed=word == "failing"
+            self.instance, f"{self._gated.safe_name}_{word}", message, tags, failed=word == "failing"
         )
 
     def _count(self, more: int) -> None:

@@ -1,5 +1,6 @@
 """What Dagster is told about one partition. Users' text goes into plain metadata, never into Markdown."""
 
+import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, date, datetime
@@ -9,20 +10,20 @@ import dagster as dg
 from partition_gate_dagster.evidence.records import Decision
 from partition_gate_dagster.ledger.partition_status import Cell, CellWaiver, Partition, Remark
 from partition_gate_dagster.orchestration.gated_feed import CHECKS
-from partition_gate_dagster.orchestration.internals import Target
+from partition_gate_dagster.orchestration.internals import JUDGED_AT, Target
 from partition_gate_dagster.project.settings import Owners
 from partition_gate_dagster.reporting import wording
-from partition_gate_dagster.reporting.advice import who_must_act
+from partition_gate_dagster.reporting.advice import next_steps, who_must_act
 from partition_gate_dagster.reporting.take_backs import TakeBack
 from partition_gate_dagster.text import counted, printable
 
-Metadata = dict[str, str | int]
+Metadata = dict[str, str | int | dg.TimestampMetadataValue]
 
 _MOST_NAMED = 25
 
 
 def failures(cell: Cell) -> dict[str, list[str]]:
-    """Map each check that a partition fails to its reasons. What could not be judged passes none."""
+    """Map each check that a partition fails to its reasons. A partition that could not be judged fails all four."""
     if cell.outcome != "failed":
         return {}
     if cell.problems:
@@ -41,13 +42,31 @@ def why_red(cell: Cell, owners: Owners) -> str:
     )
 
 
+def why_grey(cell: Cell) -> str:
+    """Say why a partition that does not fail is not published either. It is empty for any other."""
+    if cell.outcome == "waiting":
+        deadline = min(share["delivery_deadline"] for share in cell.shares if share["outcome"] == "waiting")
+        return printable(f"Not yet due: {_declared_and_landed(cell)}. It is due at {moment(deadline)}.")
+    if cell.outcome == "failed" or cell.published:
+        return ""
+    batch = cell.listed("batch_id")
+    if any(share["state"] == "held" for share in cell.shares):
+        return printable(f"Held: its own checks pass, but another partition of batch {batch} fails.")
+    return printable(f"Waiting: its own checks pass, but batch {batch} has partitions to come, or was only audited.")
+
+
+def about(partition: Partition, metadata: Metadata) -> Metadata:
+    """An asset's Overview shows its last event's metadata, and does not say which partition that is about."""
+    return {"partition": printable(partition_name(*partition)), **metadata}
+
+
 def totals(cell: Cell) -> str:
     """Give each control total as landed of declared, for each of the partition's batches."""
     each = (wording.totals(share["declared_totals"], share["observed_totals"]) for share in cell.shares)
     return "; ".join(filter(None, each))
 
 
-def partition_name(tenant: str | None, day: date | None) -> str:
+def partition_name(tenant: str | None, day: date | str | None) -> str:
     """Rows that lack a tenant or a date are counted as a partition too."""
     whose = "rows with no tenant" if tenant is None else tenant[:100]
     return f"{whose} on {day}" if day else f"{whose}, undated"
@@ -68,25 +87,36 @@ def failure_message(failing: Mapping[Partition, Cell], owners: Owners) -> str:
 
 
 def passed_metadata(cell: Cell) -> Metadata:
-    """The batch's decision is left out: it changes when another partition recovers, and this one is not told."""
+    """The batch's decision is left out: it changes when another partition recovers, which writes nothing here."""
     otherwise = "settled" if cell.is_settled else "pass"
     verdicts = {check: _told(_of_check(cell.remarks, check)) or otherwise for check in CHECKS}
-    return {**_counts(cell), **verdicts, **_waiver_entry(cell), **_provenance(cell)}
+    return {**_counts(cell), **verdicts, **_waiver_entry(cell), **provenance(cell)}
 
 
-def failed_metadata(cell: Cell, owners: Owners) -> Metadata:
-    """A partition's panel lays this over its last materialization, so it has each label that one has."""
+def failed_metadata(cell: Cell, feed: str, owners: Owners) -> Metadata:
+    """Dagster merges this into the partition's last materialization, so it must overwrite every label of that."""
     unjudged = dict.fromkeys(CHECKS, "unknown") if cell.problems else {}
     state = "withdrawn" if cell.is_withdrawn else "failed"
-    blame: Metadata = {"state": state, "reason": why_red(cell, owners), **_blame(cell, owners)}
+    blame: Metadata = {
+        "state": state,
+        "reason": why_red(cell, owners),
+        "next": _next(cell, feed),
+        **_blame(cell, owners),
+    }
     return blame | passed_metadata(cell) | unjudged
 
 
-def unjudged_metadata(cell: Cell | None, erasure: TakeBack | None) -> Metadata:
-    """Covers what was said of a partition that was red or green, and is now owed later or not at all."""
-    cleared = dict.fromkeys(("reason", "decision", "must_act", "waiver", "totals", *CHECKS), "none")
-    state = "not yet due" if cell else "no longer declared"
-    return {"state": state, **cleared, **_counts(cell or Cell()), **_erased(erasure)}
+def grey_metadata(cell: Cell | None, erasure: TakeBack | None, *, overwrites: bool) -> Metadata:
+    """For a partition that is neither red nor green. With `overwrites`, blank what its earlier events said."""
+    labels = ("decision", "must_act", "next", "waiver", "totals", *CHECKS) if overwrites else ()
+    if cell is None:
+        state: Metadata = {"state": "no longer declared", "reason": "none"}
+    else:
+        state = {
+            "state": "not yet due" if cell.outcome == "waiting" else cell.listed("state"),
+            "reason": why_grey(cell),
+        }
+    return {**state, **dict.fromkeys(labels, "none"), **_counts(cell or Cell()), **_erased(erasure)}
 
 
 def census_metadata(cell: Cell) -> Metadata:
@@ -109,8 +139,17 @@ def published_metadata(cell: Cell | None, erasure: TakeBack | None = None) -> Me
         "published_at": moment(max(share["published_at"] for share in cell.published)),
         "freshness": published.listed("freshness"),
         **_waiver_entry(cell),
-        **_provenance(published),
+        **provenance(published),
     }
+
+
+def model_metadata(cell: Cell | None, erasure: TakeBack | None) -> Metadata:
+    """What a model's partition was built from, and why it is empty if the published table has no rows for it."""
+    if cell and cell.published:
+        return {"state": cell.listed("published_state"), "published_rows": cell.total("published_row_count")}
+    gone = published_metadata(cell, erasure)
+    state = gone["state"] if erasure or (cell and cell.is_withdrawn) else "not published"
+    return {"state": state, "published_rows": 0, "reason": f"It is empty: {gone['reason']}"}
 
 
 def published_state(cell: Cell) -> Metadata:
@@ -128,7 +167,7 @@ def check_result(
     owners: Owners,
     erasure: TakeBack | None,
 ) -> dg.AssetCheckEvaluation:
-    """A result cannot be taken back, so a partition that is not owed, or not yet, gets one that says so and passes."""
+    """Dagster cannot delete a result, so a partition that is not expected, or not yet, passes and says why."""
     passed, metadata = True, Metadata()
     if erasure:
         description = "Nothing to check: the tenant is erased."
@@ -149,7 +188,9 @@ def check_result(
             "loader_error": "" if passed else cell.listed("loader_error"),
         }
         metadata = {name: note for name, note in notes.items() if note}
-        metadata |= ({} if passed else _blame(cell, owners)) | _counts(cell) | _provenance(cell)
+        metadata |= ({} if passed else _blame(cell, owners)) | _counts(cell) | provenance(cell)
+    if cell and not erasure:
+        metadata[JUDGED_AT] = dg.MetadataValue.timestamp(max(share["judged_at"] for share in cell.shares))
     return dg.AssetCheckEvaluation(
         asset_key=asset,
         check_name=check,
@@ -176,12 +217,19 @@ def _must_act(cell: Cell, owners: Owners) -> str:
     return who_must_act(_refusal(cell), _reasons(cell.open_remarks), named)
 
 
+def _next(cell: Cell, feed: str) -> str:
+    share = next(share for share in cell.shares if share["outcome"] == "failed")
+    steps = next_steps(_refusal(cell), _reasons(cell.open_remarks), share["batch_id"], share["manifest_revision"])
+    commands = (shlex.join(["partition-gate", *step.arguments, "--feed", feed]) for step in steps)
+    return printable(" ".join(f"{step.advice} `{command}`" for step, command in zip(steps, commands, strict=True)))
+
+
 def _blame(cell: Cell, owners: Owners) -> Metadata:
     return {"must_act": _must_act(cell, owners), "decision": _refusal(cell).value}
 
 
 def _waivers(cell: Cell) -> str:
-    """Describe the active waivers, or else the last one, for as long as the partition rests or fails on them."""
+    """Describe the active waivers, or else the last one, if the partition is waived or fails."""
     accepts = any((remark.accepted_by or "").startswith("waiver") for remark in cell.remarks)
     if not (accepts or cell.outcome == "failed" or "waived" in cell.listed("published_state")):
         return ""
@@ -232,7 +280,7 @@ def _declared_and_landed(cell: Cell) -> str:
 
 
 def _counts(cell: Cell) -> Metadata:
-    """What is left of a settled partition in the landing table says nothing about it."""
+    """A settled partition's landing rows may have been purged, so only its published count is given."""
     if cell.is_settled:
         return {"published": cell.total("published_row_count")}
     counts = {"declared": cell.total("expected_row_count"), "landed": cell.total("observed_row_count")}
@@ -247,6 +295,10 @@ def _erased(erasure: TakeBack | None) -> Metadata:
     return {"state": "erased", "reason": wording.taken_back(erasure)} if erasure else {}
 
 
-def _provenance(cell: Cell) -> Metadata:
+def provenance(cell: Cell) -> Metadata:
+    """The bundle named here is never a pruned one. Dagster's older events cannot be changed, and may name one."""
     columns = {"batch": "batch_id", "revision": "manifest_revision", "evidence": "evidence"}
-    return {label: cell.listed(column) for label, column in columns.items()}
+    metadata: Metadata = {label: cell.listed(column) for label, column in columns.items()}
+    if pruned := cell.total("pruned_runs"):
+        metadata["pruned"] = f"{counted(pruned, 'older bundle')} of this batch, which earlier events may name"
+    return metadata

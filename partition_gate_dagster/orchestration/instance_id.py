@@ -1,4 +1,4 @@
-"""A name for a Dagster instance, which is lost when its storage is wiped."""
+"""An id for a Dagster instance. It changes when the instance's storage is wiped."""
 
 from uuid import uuid4
 
@@ -11,6 +11,6 @@ _NAME = "partition_gate_instance"
 def instance_id(instance: dg.DagsterInstance) -> str:
     if not (known := instance.get_dynamic_partitions(_NAME)):
         instance.add_dynamic_partitions(_NAME, [uuid4().hex])
-        # Of two processes that each add one, both take the first.
+        # If two processes each add an id, both use the first.
         known = instance.get_dynamic_partitions(_NAME)
     return known[0]

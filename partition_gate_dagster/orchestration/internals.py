@@ -6,15 +6,16 @@ It calls only storage methods that the Dagster+ client has too, and runs no SQL 
 import logging
 import time
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import files, version
 from itertools import groupby
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import dagster as dg
 from dagster._core.definitions.asset_checks.asset_check_evaluation import AssetCheckEvaluationTargetMaterializationData
+from dagster._core.definitions.run_request import InstigatorType
 from dagster._core.events import AssetMaterializationPlannedData, AssetObservationData, StepMaterializationData
 from dagster.components.utils.translation import TranslationFn, TranslationFnResolver
 from dagster_dbt import DagsterDbtTranslator, DbtCliResource, DbtProject, DbtProjectComponent
@@ -24,6 +25,8 @@ Event = dg.AssetMaterialization | dg.AssetObservation | dg.AssetCheckEvaluation
 Target = AssetCheckEvaluationTargetMaterializationData
 # The attribute `translation` of a defs.yaml, as DbtProjectComponent reads it.
 Translation = Annotated[TranslationFn[Mapping[str, Any]] | None, TranslationFnResolver(lambda node: {"node": node})]
+
+JUDGED_AT = "judged_at"
 
 _EVENTS_A_CALL = 1000
 _LONGEST_STEP_KEY = 300
@@ -78,14 +81,17 @@ def log_event(context: dg.OpExecutionContext, event: Event) -> None:
 
 
 def logged_events(context: dg.OpExecutionContext) -> Iterator[dg.DagsterEvent]:
-    """Give the logged events for the step to yield. Dagster leaves them out of the result of a step that fails."""
+    """Return the logged events for the step to yield. Dagster leaves them out of the result of a step that fails."""
     return context.consume_events()
 
 
 def store_events(instance: dg.DagsterInstance, run: dg.DagsterRun, events: Sequence[Event]) -> None:
-    """Write events straight to a run's log, in batches where Dagster's storage takes them."""
+    """Write events straight to a run's log, in batches where Dagster's storage takes them.
+
+    A check's result is dated when it was judged, however much later it is written.
+    """
     for (kind, _), group in groupby(events, lambda event: (type(event), event.asset_key)):
-        entries = [_entry(_as_dagster_event(event, run.job_name), run.run_id) for event in group]
+        entries = [_entry(_as_dagster_event(event, run.job_name), run.run_id, judged_at(event)) for event in group]
         if kind is dg.AssetCheckEvaluation:
             for entry in entries:
                 instance.event_log_storage.store_event(entry)
@@ -132,13 +138,70 @@ def target_of(record: dg.EventLogRecord | None) -> Target | None:
     return Target(storage_id=record.storage_id, run_id=record.run_id, timestamp=record.timestamp) if record else None
 
 
-def last_results(
-    instance: dg.DagsterInstance, checks: Sequence[dg.AssetCheckKey]
-) -> dict[str, dg.AssetCheckEvaluation]:
-    """Return the one result of each check, whatever its partition, that the Overview and the check's pane show."""
+class LastCheck(NamedTuple):
+    """A check's last execution, whatever its partition. The Overview and the check's pane show only this one."""
+
+    # None if a run has planned the check and given no result.
+    result: dg.AssetCheckEvaluation | None
+    partition: str | None
+    timestamp: float
+
+
+def last_checks(instance: dg.DagsterInstance, checks: Sequence[dg.AssetCheckKey]) -> dict[dg.AssetCheckKey, LastCheck]:
     records = instance.event_log_storage.get_latest_asset_check_execution_by_key(checks)
-    ended = {key.name: record for key, record in records.items() if record.status.value != "PLANNED"}
-    return {name: record.evaluation for name, record in ended.items() if record.evaluation}
+    return {
+        key: LastCheck(None if one.status.value == "PLANNED" else one.evaluation, one.partition, one.create_timestamp)
+        for key, one in records.items()
+    }
+
+
+class SensorState(NamedTuple):
+    is_running: bool
+    # When it last began a tick, or was turned on.
+    active_at: float
+
+
+def sensor_states(context: dg.SensorEvaluationContext | dg.OpExecutionContext) -> dict[str, SensorState]:
+    """Return the sensors of the context's code location, by name. There are none outside a deployment."""
+    if isinstance(context, dg.SensorEvaluationContext):
+        location = context.code_location_origin
+    else:
+        origin = context.run.remote_job_origin
+        location = origin.repository_origin.code_location_origin if origin else None
+    if location is None:
+        return {}
+    states = {}
+    for state in context.instance.all_instigator_state(instigator_type=InstigatorType.SENSOR):
+        if state.origin.repository_origin.code_location_origin.location_name == location.location_name:
+            data = state.instigator_data
+            times = [getattr(data, name, None) for name in ("last_tick_start_timestamp", "last_sensor_start_timestamp")]
+            states[state.instigator_name] = SensorState(state.is_running, max(filter(None, times), default=0))
+    return states
+
+
+class OptionalSensor(dg.SensorDefinition):
+    """A sensor that is stopped and has no target unless `is_needed()`, which is asked once all definitions exist."""
+
+    def __init__(self, is_needed: Callable[[], bool], **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._is_needed, self._arguments = is_needed, arguments
+
+    @property
+    def default_status(self) -> dg.DefaultSensorStatus:
+        return dg.DefaultSensorStatus.RUNNING if self._is_needed() else dg.DefaultSensorStatus.STOPPED
+
+    @property
+    def asset_selection(self) -> dg.AssetSelection | None:
+        return super().asset_selection if self._is_needed() else None
+
+    def with_attributes(self, *, jobs: object = None, metadata: Any = None) -> "OptionalSensor":
+        return OptionalSensor(self._is_needed, **{**self._arguments, "metadata": metadata or self.metadata})
+
+
+def judged_at(event: Event) -> float | None:
+    """Return the time of the judgement that a check's result reports."""
+    value = event.metadata.get(JUDGED_AT) if isinstance(event, dg.AssetCheckEvaluation) else None
+    return value.value if isinstance(value, dg.TimestampMetadataValue) else None
 
 
 def last_planned_id(instance: dg.DagsterInstance, asset: dg.AssetKey) -> int | None:
@@ -179,28 +242,28 @@ def _as_dagster_event(event: Event, job_name: str) -> dg.DagsterEvent:
             kinds.ASSET_MATERIALIZATION.value, job_name, event_specific_data=StepMaterializationData(event)
         )
     if isinstance(event, dg.AssetObservation):
-        # The step key is the only text of an event that a partition's list of events shows unopened. A run's log
-        # would split it at each full stop.
+        # A partition's list of events shows only each event's step key until it is opened, so the reason goes there.
+        # A run's log splits a step key at each full stop.
         headline = (event.description or "").replace(". ", " | ").rstrip(".")[:_LONGEST_STEP_KEY]
         return dg.DagsterEvent(
             kinds.ASSET_OBSERVATION.value,
             job_name,
             event_specific_data=AssetObservationData(event),
             step_key=headline or None,
-            message=f"{event.partition} {headline}",
+            message=f"{event.partition or ''} {headline}".strip(),
         )
     return dg.DagsterEvent(
         kinds.ASSET_CHECK_EVALUATION.value, job_name, event_specific_data=event, message=event.description
     )
 
 
-def _entry(event: dg.DagsterEvent, run_id: str) -> dg.EventLogEntry:
+def _entry(event: dg.DagsterEvent, run_id: str, timestamp: float | None = None) -> dg.EventLogEntry:
     return dg.EventLogEntry(  # type: ignore[no-untyped-call]
         error_info=None,
         level=logging.DEBUG,
         user_message="",
         run_id=run_id,
-        timestamp=time.time(),
+        timestamp=timestamp or time.time(),
         step_key=event.step_key,
         job_name=event.job_name,
         dagster_event=event,

@@ -12,7 +12,6 @@ from partition_gate_dagster.durations import parse_duration
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.evidence.records import Report
 from partition_gate_dagster.gate.request import Request
-from partition_gate_dagster.gate.runner import run_gate
 from partition_gate_dagster.operations.authorize import authorize
 from partition_gate_dagster.operations.prune import prune
 from partition_gate_dagster.operations.recover import LoaderError, among, recover, require_judged
@@ -82,24 +81,21 @@ class Prune(Rehearsable):
     older_than: str = Field(description="Only runs older than this duration, such as 90d.")
 
 
-def _run(step: GateStep, request: Request) -> Report:
-    return run_gate(step.project, step.feed, request, step.progress)
-
-
 def _judge(step: GateStep, config: Judge) -> Report:
     """Judge the open batches, and publish those that pass."""
-    return _run(step, Request(batch_ids=tuple(config.batches), automatic=config.automatic))
+    return step.run(Request(batch_ids=tuple(config.batches), automatic=config.automatic))
 
 
 def _sweep(step: GateStep, config: Sweep) -> Report:
     """Judge again the published batches whose landing rows have changed."""
-    return _run(step, Request("sweep", days=config.days, automatic=True))
+    return step.run(Request("sweep", days=config.days, automatic=True))
 
 
 def _recover(step: GateStep, config: Recover) -> Report:
     """Call the feed's loader for every failing partition, and judge their batches again, in one run."""
     require_judged(step.project, step.feed, config.batches)
-    return recover(step.project, step.feed, among(config.batches), step.progress)
+    with step.judging():
+        return recover(step.project, step.feed, among(config.batches), step.progress)
 
 
 def _authorize(step: GateStep, config: Authorize) -> Report:
@@ -109,7 +105,7 @@ def _authorize(step: GateStep, config: Authorize) -> Report:
         f"{config.by} authorized revision {config.revision} of batch {config.batch}, which declares "
         f"{counted(done['expected_row_count'] or 0, 'row')} in {counted(done['partition_count'], 'partition')}."
     )
-    return _run(step, Request(batch_ids=(config.batch,)))
+    return step.run(Request(batch_ids=(config.batch,)))
 
 
 def _waive(step: GateStep, config: Waive) -> Report:
@@ -126,7 +122,7 @@ def _waive(step: GateStep, config: Waive) -> Report:
     )
     accepted = counted(len(waiver.findings), "finding")
     step.progress(f"Waiver {waiver.waiver_id} accepts {accepted} until {moment(waiver.expires_at)}.")
-    return _run(step, Request(batch_ids=(config.batch,)))
+    return step.run(Request(batch_ids=(config.batch,)))
 
 
 def _withdraw(step: GateStep, config: Withdraw) -> Report | None:
@@ -145,7 +141,7 @@ def _withdraw(step: GateStep, config: Withdraw) -> Report | None:
         _log_taken(step, "Would withdraw" if config.dry_run else "Withdrew", taken)
         return None
     _log_taken(step, "Would lift the withdrawal of" if config.dry_run else "Lifted the withdrawal of", taken)
-    return None if config.dry_run else _run(step, Request(batch_ids=(config.batch,)))
+    return None if config.dry_run else step.run(Request(batch_ids=(config.batch,)))
 
 
 def _erase(step: GateStep, config: Erase) -> None:

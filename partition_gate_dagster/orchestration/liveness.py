@@ -1,4 +1,4 @@
-"""Tells a run that is working from one whose worker died, whatever launched it.
+"""Finds out whether a run is still working or its worker has died, whatever launched it.
 
 Steps are listed in the feed's own ledger, so a run of another code location's feed is never taken for one of ours.
 """
@@ -65,14 +65,14 @@ def if_free(db: Database, name: str) -> Iterator[bool]:
 
 
 def run_in_flight(instance: dg.DagsterInstance, db: Database, work: str, tags: Mapping[str, str]) -> str | None:
-    """Return the id of a run that is at this work, or that has these tags, after failing any whose worker died."""
+    """Return the id of an unfinished run with this `work` or these tags. Runs whose worker died are failed first."""
     steps = {"instance_id": instance_id(instance), "work": work}
     # This finds runs launched from an asset's page too, which belong to none of our jobs.
     for run_id in db.column(_STEPS_AT_WORK, **steps):
         with if_free(db, f"{work} in run {run_id}") as free:
             if not free:
                 return str(run_id)
-            # Ask again: the step may have ended well just before its lock was tried.
+            # Ask again: the step may have finished normally just before its lock was tried.
             if run_id in db.column(_STEPS_AT_WORK, **steps):
                 if (run := instance.get_run_by_id(run_id)) and not run.is_finished:
                     internals.fail_run(instance, run, "Its worker died. PostgreSQL undid what it had not committed.")

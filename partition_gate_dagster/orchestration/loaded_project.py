@@ -1,6 +1,8 @@
 """A dbt project as a code location loads it."""
 
 import json
+import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,36 +13,58 @@ import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DbtProject
 
 from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.orchestration.internals import SensorState
 from partition_gate_dagster.project.dbt import DbtGraph, read_graph
-from partition_gate_dagster.project.feed import Feed, feeds_in
+from partition_gate_dagster.project.feed import BrokenFeed, Feed, declared_feeds
 from partition_gate_dagster.project.project import Project, choose_feed
 
 ProjectLike = str | PathLike[str] | DbtProject
 
+# A sensor that has not ticked for this long is not relied on.
+_LONGEST_BETWEEN_TICKS_SECONDS = 600
+
 
 @dataclass(frozen=True)
 class LoadedProject:
-    """`manifest`, `graph` and `feeds` serve definitions only. They may have been prepared for another warehouse."""
+    """`manifest`, `graph` and `feeds` are only for definitions. They may have been prepared for another warehouse."""
 
     dbt_project: DbtProject
     manifest: Mapping[str, Any]
     graph: DbtGraph
     translator: DagsterDbtTranslator
-    # Where the project was parsed to load it.
+    # Set if loading parsed the project.
     parsed: Project | None = None
 
     @cached_property
+    def declared(self) -> dict[str, Feed | BrokenFeed]:
+        return self.parsed.declared if self.parsed else declared_feeds(self.graph)
+
+    @cached_property
     def feeds(self) -> dict[str, Feed]:
-        return feeds_in(self.graph)
+        """The feeds whose settings are valid."""
+        return {name: feed for name, feed in self.declared.items() if isinstance(feed, Feed)}
 
     def feed(self, name: str) -> Feed:
-        return self.feeds[choose_feed(name, self.feeds)]
+        feed = self.declared[choose_feed(name, self.declared)]
+        if isinstance(feed, BrokenFeed):
+            raise UsageError(feed.error)
+        return feed
+
+    @property
+    def sensor_name(self) -> str:
+        """The name of the sensor that watches all the feeds, where there are several."""
+        return re.sub(r"\W", "_", f"{self.manifest['metadata']['project_name']}_feeds", flags=re.ASCII)
+
+    def has_active_sensor(self, states: Mapping[str, SensorState]) -> bool:
+        """Whether that sensor can be left to start runs and send alerts."""
+        state = states.get(self.sensor_name) if len(self.feeds) > 1 else None
+        return bool(state and state.is_running and time.time() - state.active_at < _LONGEST_BETWEEN_TICKS_SECONDS)
 
     def spec(self, unique_id: str) -> dg.AssetSpec:
         return self.translator.get_asset_spec(self.manifest, unique_id, self.dbt_project)
 
     def open(self) -> Project:
-        """Read the project anew, in this process's environment, as each run does."""
+        """Read the project again, in this process's environment, as each run does."""
         dbt = self.dbt_project
         # A DbtProject that is given no profiles folder names the project's own, with or without a profile in it.
         named = dbt.profiles_dir != dbt.project_dir or (dbt.profiles_dir / "profiles.yml").exists()
@@ -53,7 +77,7 @@ class LoadedProject:
 
 
 def load_project(project: ProjectLike, translator: DagsterDbtTranslator | None = None) -> LoadedProject:
-    """Parse a folder. Of a DbtProject read only the prepared manifest, with no profile and nothing written."""
+    """Parse a folder. For a DbtProject, only read its prepared manifest, which needs no profile and writes nothing."""
     translator = translator or DagsterDbtTranslator()
     if not isinstance(project, DbtProject):
         parsed = Project(project)

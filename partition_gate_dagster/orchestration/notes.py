@@ -18,7 +18,7 @@ from partition_gate_dagster.project.settings import Owners
 
 @dataclass(frozen=True)
 class Shown:
-    """One partition as Dagster shows it. No gate run's id is in it, so the same result again records nothing."""
+    """One partition as Dagster shows it. It has no gate run's id, so a repeated result writes no event."""
 
     outcome: str = "absent"
     # A digest of what the checks say.
@@ -29,6 +29,10 @@ class Shown:
     # Digests of which rows are published, and of their state and waivers.
     publication: str = ""
     published_state: str = ""
+    # Why a partition that does not fail is not published.
+    why_grey: str = ""
+    # How many bundles of its batches have been pruned.
+    pruned: int = 0
 
     @classmethod
     def of(cls, cell: Cell | None, owners: Owners) -> "Shown":
@@ -46,6 +50,8 @@ class Shown:
             why_red,
             digest(rows) if rows else "",
             digest(events.published_state(cell)) if rows else "",
+            events.why_grey(cell),
+            cell.total("pruned_runs"),
         )
 
     @property

@@ -8,10 +8,10 @@ from zoneinfo import ZoneInfo
 import dagster as dg
 
 from partition_gate_dagster.ledger.partition_status import Partition
-from partition_gate_dagster.project.feed import Feed
+from partition_gate_dagster.project.settings import Settings
 
 _EMPTY = "%"
-# What Dagster reads as a separator or refuses in a key, what its pages would trim, and our own escape character.
+# Characters that Dagster splits a key at, refuses, or trims on its pages, and our own escape character.
 _UNSAFE = re.compile(r"[%|,\[\]\x00-\x1f\x7f]|\.(?=\.\.|$)|^[\s.]|\s$")
 
 
@@ -32,10 +32,10 @@ def partition_of(key: str) -> Partition:
     return Partition("" if tenant == _EMPTY else unquote(tenant), date.fromisoformat(day))
 
 
-def window(feed: Feed) -> tuple[date, date]:
+def window(settings: Settings) -> tuple[date, date]:
     """Return the first and last business date that Dagster shows today."""
-    calendar = feed.settings.calendar
-    today = datetime.now(ZoneInfo(feed.settings.timezone)).date()
+    calendar = settings.calendar
+    today = datetime.now(ZoneInfo(settings.timezone)).date()
     if calendar.first:
         return calendar.first, min(calendar.last or today, today)
     days = max((calendar.rolling or timedelta()).days, 1)
@@ -48,15 +48,15 @@ def first_day(partitions: dg.MultiPartitionsDefinition) -> date:
     return days.start.date()
 
 
-def partitions_def(feed: Feed, tenants_name: str) -> dg.MultiPartitionsDefinition:
-    last = feed.settings.calendar.last
-    first, shown_to = window(feed)
+def partitions_def(settings: Settings, tenants_name: str) -> dg.MultiPartitionsDefinition:
+    last = settings.calendar.last
+    first, shown_to = window(settings)
     ended = last is not None and shown_to == last
     days = dg.DailyPartitionsDefinition(
         start_date=first.isoformat(),
         end_date=(shown_to + timedelta(1)).isoformat() if ended else None,
         end_offset=1,
-        timezone=feed.settings.timezone,
+        timezone=settings.timezone,
     )
     return dg.MultiPartitionsDefinition(
         {"tenant": dg.DynamicPartitionsDefinition(name=tenants_name), "business_date": days}

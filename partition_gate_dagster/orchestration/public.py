@@ -5,8 +5,8 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator
 
+from partition_gate_dagster.orchestration.broken_feeds import assets_of
 from partition_gate_dagster.orchestration.definitions import Upstream, project_definitions
-from partition_gate_dagster.orchestration.gated_feed import GatedFeed
 from partition_gate_dagster.orchestration.loaded_project import ProjectLike, load_project
 from partition_gate_dagster.orchestration.models import model_assets
 
@@ -26,8 +26,7 @@ def build_definitions(
 
 def feed_partitions(project: ProjectLike, feed: str) -> dg.MultiPartitionsDefinition:
     """Return a feed's partitions, by `tenant` and `business_date`, for assets of your own."""
-    loaded = load_project(project)
-    return GatedFeed(loaded, loaded.feed(feed)).partitions
+    return assets_of(load_project(project), feed).partitions
 
 
 def after_publication() -> dg.AutomationCondition[Any]:
@@ -59,5 +58,4 @@ def partitioned_dbt_assets(
         translator: As for `build_definitions`.
         name: The op's name, which a second call for the same feed needs.
     """
-    loaded = load_project(project, translator)
-    return model_assets(GatedFeed(loaded, loaded.feed(feed)), select, exclude, name)
+    return model_assets(assets_of(load_project(project, translator), feed), select, exclude, name)

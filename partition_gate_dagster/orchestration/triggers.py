@@ -1,60 +1,57 @@
-"""A feed's sensor and schedules."""
+"""A feed's own sensor and schedules."""
 
-import time
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Mapping
 
 import dagster as dg
 
 from partition_gate_dagster.alerts import send_alerts
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.gate.pending_batches import PendingBatches, pending_batches
 from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.faults import open_faults
 from partition_gate_dagster.ledger.open_ledger import connect
-from partition_gate_dagster.orchestration.drift import correct_notes
-from partition_gate_dagster.orchestration.event_log import EventLog
+from partition_gate_dagster.orchestration import internals
+from partition_gate_dagster.orchestration.faults import reporting_faults
+from partition_gate_dagster.orchestration.feed_watch import TICK_SECONDS, FeedWatch, automatic, why_busy
 from partition_gate_dagster.orchestration.gated_feed import GatedFeed
-from partition_gate_dagster.orchestration.liveness import if_free, run_in_flight
-from partition_gate_dagster.orchestration.mirror import Mirror, mirror_lock
-from partition_gate_dagster.text import counted
 
-_PENDING_TAG = "partition_gate/pending"
-TICK_SECONDS = 15
-# Dagster gives a tick 60 seconds. A long history is recorded over several.
-_RECORDING_SECONDS = 20
-# Tenants that trickle in start at most this many runs in this long, unless a batch is whole or falls due.
-MOST_RUNS, PER = 5, timedelta(minutes=30)
-_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 30, 3600
+_Trigger = dg.SensorEvaluationContext | dg.ScheduleEvaluationContext
 
 
 def completions_sensor(gated: GatedFeed, judge: dg.JobDefinition) -> dg.SensorDefinition:
+    """In a project with several feeds, these sensors take turns, and the project's sensor does the urgent work."""
+    project = gated.project
+    alone = "Starts the gate when completions or the manifest change, and shows the ledger's verdicts."
+    among_several = (
+        f"Records again what Dagster has lost of this feed. `{project.sensor_name}` starts the gate for it while this "
+        "sensor is on; stop this one to pause the feed."
+    )
+
     @dg.sensor(
         name=f"{gated.name}_completions",
-        description="Starts the gate when completions or the manifest change, and shows the ledger's verdicts.",
+        description=among_several if len(project.feeds) > 1 else alone,
         job=judge,
-        minimum_interval_seconds=TICK_SECONDS,
+        minimum_interval_seconds=TICK_SECONDS * len(project.feeds),
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-        if ungated := _why_ungated(gated):
+        if ungated := _why_ungated(context, gated):
             return dg.SkipReason(ungated)
-        instance, project = context.instance, gated.project.for_triggers
-        feed = project.feed(gated.name)
-        with connect(project) as db:
-            if run_id := run_in_flight(instance, db, gated.name, gated.tags):
-                return dg.SkipReason(f"Run {run_id} is at work on the feed.")
+        with _ledger(context, gated) as db:
+            if busy := why_busy(context.instance, gated, db):
+                return dg.SkipReason(busy)
+            watch = FeedWatch(context, gated, db)
             try:
-                _show_ledger(context, gated, db)
-            except Exception:  # a picture that cannot be drawn must not stop the gate
+                watch.repair_picture()
+                watch.show_ledger()
+            except Exception:  # the gate must run even if Dagster cannot be updated
                 context.log.exception("The ledger's verdicts could not be recorded in Dagster.")
-            pending = pending_batches(db, feed)
-        reason = _reason_to_wait(instance, judge, pending) if pending else "Nothing has changed."
-        if pending and not reason:
-            # No run key: Dagster would never fire the same one again, even after a crash.
-            return dg.RunRequest(run_config=_automatic(pending.batch_ids), tags={_PENDING_TAG: pending.digest})
-        # Sends that failed, deadlines that passed and waivers that ended need no run to be told.
-        send_alerts(project, feed, context.log.info)
-        return dg.SkipReason(reason)
+            if project.has_active_sensor(internals.sensor_states(context)):
+                return dg.SkipReason(f"The sensor {project.sensor_name} starts this feed's runs.")
+            result = watch.request(watch.pending(open_faults(db).get(gated.name)))
+        if isinstance(result, dg.SkipReason):
+            # A failed send, a passed deadline or an expired waiver needs an alert but no run.
+            send_alerts(project.for_triggers, gated.name, context.log.info)
+        return result
 
     return sensor
 
@@ -64,8 +61,11 @@ def schedules(gated: GatedFeed, jobs: Mapping[str, dg.JobDefinition]) -> list[dg
         name: str, cron: str, word: str, description: str, run_config: dict[str, object] | None = None
     ) -> dg.ScheduleDefinition:
         def request(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
-            # Only the hourly run can give way: the next is soon.
-            reason = _why_ungated(gated) or (word == "judge" and _why_busy(context.instance, gated))
+            reason = _why_ungated(context, gated)
+            # Only the hourly run is skipped while another is in flight, because the next one is soon.
+            if not reason and word == "judge":
+                with _ledger(context, gated) as db:
+                    reason = why_busy(context.instance, gated, db)
             return dg.SkipReason(reason) if reason else dg.RunRequest(run_config=run_config)
 
         return dg.ScheduleDefinition(
@@ -85,7 +85,7 @@ def schedules(gated: GatedFeed, jobs: Mapping[str, dg.JobDefinition]) -> list[dg
             "7 * * * *",
             "judge",
             "Judges every open batch, which also finds rows that landed with no completion.",
-            _automatic([]),
+            automatic([]),
         ),
         schedule(
             "daily_sweep", "37 3 * * *", "sweep", "Finds late rows, corrections and deletions in published batches."
@@ -94,54 +94,23 @@ def schedules(gated: GatedFeed, jobs: Mapping[str, dg.JobDefinition]) -> list[dg
             "weekly_prune",
             "47 4 * * 0",
             "prune",
-            f"Deletes the detail and evidence of runs older than {age}, unless something rests on them.",
+            f"Deletes the detail and evidence of runs older than {age}, unless something depends on them.",
             {"ops": {"prune": {"config": {"older_than": age}}}},
         ),
     ]
 
 
-def _why_ungated(gated: GatedFeed) -> str | None:
+def _why_ungated(context: _Trigger, gated: GatedFeed) -> str | None:
     """Under `dagster dev` in a developer's own target, every run would fail with this."""
+    with reporting_faults(context.instance, [gated], context.log.info):
+        project = gated.project.for_triggers
     try:
-        gated.project.for_triggers.require_gated(gated.feed)
+        project.require_gated(gated.feed)
     except UsageError as error:
         return str(error)
     return None
 
 
-def _why_busy(instance: dg.DagsterInstance, gated: GatedFeed) -> str | None:
-    with connect(gated.project.for_triggers) as db:
-        run_id = run_in_flight(instance, db, gated.name, gated.tags)
-    return run_id and f"Run {run_id} is at work on the feed."
-
-
-def _automatic(batch_ids: list[str]) -> dict[str, object]:
-    return {"ops": {"judge": {"config": {"batches": batch_ids, "automatic": True}}}}
-
-
-def _show_ledger(context: dg.SensorEvaluationContext, gated: GatedFeed, db: Database) -> None:
-    """Record what the command line decided, what time has changed, and whatever Dagster has lost."""
-    with if_free(db, mirror_lock(gated)) as free:
-        if free:
-            log = EventLog(context.instance, gated)
-            context.update_cursor(correct_notes(log, gated, db, context.cursor))
-            Mirror(log, gated, db).record(seconds=_RECORDING_SECONDS)
-
-
-def seconds_until_retry(tried: Sequence[dg.RunRecord]) -> float:
-    """The first retry is at once; each later one waits twice as long. `tried` has the newest run first."""
-    if len(tried) < 2:
-        return 0
-    wait = min(_FIRST_WAIT_SECONDS * 2.0 ** (len(tried) - 2), _LONGEST_WAIT_SECONDS)
-    return max(tried[0].update_timestamp.timestamp() + wait - time.time(), 0)
-
-
-def _reason_to_wait(instance: dg.DagsterInstance, judge: dg.JobDefinition, pending: PendingBatches) -> str | None:
-    same = dg.RunsFilter(job_name=judge.name, tags={**judge.tags, _PENDING_TAG: pending.digest})
-    tried = instance.get_run_records(same, limit=10)
-    if left := seconds_until_retry(tried):
-        return f"{counted(len(tried), 'run')} reached no decision on this. The next is in {left:.0f} s."
-    recent = dg.RunsFilter(job_name=judge.name, tags=judge.tags, created_after=datetime.now(UTC) - PER)
-    if not tried and not pending.urgent and len(instance.get_run_records(recent, limit=MOST_RUNS)) == MOST_RUNS:
-        return "Tenants are still arriving. The next run is when a batch is whole, falls due, or within 30 minutes."
-    return None
+def _ledger(context: _Trigger, gated: GatedFeed) -> Database:
+    with reporting_faults(context.instance, [gated], context.log.info):
+        return connect(gated.project.for_triggers)

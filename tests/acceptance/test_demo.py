@@ -20,7 +20,7 @@ import pytest
 from partition_gate_dagster.demo import producer
 from partition_gate_dagster.demo.definitions import example_definitions
 from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.orchestration import internals, triggers
+from partition_gate_dagster.orchestration import feed_watch, internals
 from partition_gate_dagster.orchestration.loaded_project import load_project
 from partition_gate_dagster.project.profile import read_profile
 from tests.support.dagster_lab import QUIET
@@ -144,7 +144,7 @@ def set_the_scene(lab, instance, definitions):
         producer.send_batch(db, "too old", date(2026, 9, 1), forgetting="tenant_a")
     # With so many recent runs, the sensor starts another only for a batch that is whole.
     judge = definitions.resolve_job_def("source_events_judge")
-    for _ in range(triggers.MOST_RUNS):
+    for _ in range(feed_watch.MOST_RUNS):
         internals.finished_run(instance, judge.name, "Fills the throttle.", {**judge.tags, "user": "a test"})
     for feed, key in {"source_events": "2026-09-24|tenant_c", "weather": "2013-06-01|JFK"}.items():
         job = definitions.resolve_job_def(f"{feed}_gate")
@@ -180,8 +180,9 @@ def site(demo, example, tmp_path_factory):
 
     def is_recorded():
         """The sensor records the oldest date last, which is the waived one, and then the summaries."""
-        last = internals.last_results(instance, [dg.AssetCheckKey(weather, name) for name in ("coverage", "rows")])
-        return sorted(result.description[:12] for result in last.values()) == ["Fails for 1 ", "Fails for 49"]
+        last = internals.last_checks(instance, [dg.AssetCheckKey(weather, name) for name in ("coverage", "rows")])
+        said = sorted(one.result.description[:12] for one in last.values() if one.result)
+        return said == ["Fails for 1 ", "Fails for 49"]
 
     with browser_page() as page, dg.DagsterInstance.get() as instance:
         set_the_scene(lab, instance, example)

@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 
 from partition_gate_dagster import GateError, after_publication, feed_partitions, partitioned_dbt_assets
-from tests.support.dagster_lab import PUBLISHED, SIGNATURE, key
+from tests.support.dagster_lab import PUBLISHED, QUIET, SIGNATURE, failure_of, key
 from tests.support.lab import BATCH, SIGNED
 
 EXAMPLE = Path(__file__).parents[2] / "dbt_project" / "models" / "tenants" / "daily_totals.sql"
@@ -31,6 +31,14 @@ def test_one_run_rebuilds_the_scattered_partitions_that_were_published_corrected
     assert rebuilt(graph.build_models()) == ["a", "c", "e", "f", "g"]
     graph.launch("judge")
     assert graph.build_models() is None
+    ends = {
+        "dagster/asset_partition_range_start": key("a"),
+        "dagster/asset_partition_range_end": key("b", "2026-09-23"),
+    }
+    by_hand = dg.materialize([models], QUIET, graph.instance, tags=ends, raise_on_error=False)
+    assert "b on 2026-09-22: MISSING_DELIVERY" in failure_of(by_hand)
+    assert [event.partition for event in graph.materializations(MART)[:-5]] == [key("a")]
+    assert (graph.colours(MART)["b"], graph.colours(MART, "2026-09-23")) == ("red", {})
 
     lab.expect(tenants=dict.fromkeys("abcdfg", 1), revision="r2")
     lab.sql(
@@ -51,6 +59,7 @@ def test_one_run_rebuilds_the_scattered_partitions_that_were_published_corrected
     assert rebuilt(graph.build_models()) == ["b", "c", "d", "e", "f", "g"]
     assert graph.colours(MART) == dict.fromkeys("abcdefg", "green")
     assert not any(graph.has_banner(tenant, MART) for tenant in "abcdefg")
+    assert [graph.panel(tenant, MART)["state"] for tenant in "efg"] == ["not published", "withdrawn", "erased"]
     amounts = dict(lab.sql("select _gate_tenant_id, amount from daily_totals"))
     assert amounts == {"a": 10, "b": 10, "c": 7, "d": 10, "old": 10}
     assert lab.column("select xmin::text from daily_totals where _gate_tenant_id = 'a'") == untouched

@@ -170,6 +170,7 @@ IN_DAGSTER_PLUS = {
     *("report_dagster_event", "report_run_failed", "wipe_asset_cached_status"),
     *("get_latest_planned_materialization_info", "get_latest_storage_id_by_partition", "event_log_storage"),
     *("store_event", "store_event_batch", "get_latest_asset_check_execution_by_key", "optimize_for_webserver"),
+    *("fetch_observations", "all_instigator_state"),
 }
 
 

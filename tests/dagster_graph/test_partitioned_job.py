@@ -72,6 +72,9 @@ def test_a_missing_tenant_is_red_and_holds_the_batch_until_a_run_for_its_key_alo
     assert graph.pane("rows") == (True, "Passes for 4 partitions.")
     why = "MISSING_DELIVERY; declared 2, landed 0. The producer (producer) must act."
     assert graph.panel("tenant_c")["reason"] == graph.panel("tenant_c", PUBLISHED)["reason"] == why
+    assert f"`partition-gate run --batch {BATCH} --feed source_events`" in graph.panel("tenant_c")["next"]
+    assert graph.panel("tenant_a", PUBLISHED)["state"] == "held"
+    assert graph.overview()["failing_partitions"] == graph.overview(PUBLISHED)["failing_partitions"] == 1
 
     graph.lab.land(tenants={"tenant_c": 2})
     recovered = with_mart("tenant_c")
@@ -89,6 +92,7 @@ def test_a_missing_tenant_is_red_and_holds_the_batch_until_a_run_for_its_key_alo
     rows = {m.partition: m.metadata["dagster/partition_row_count"].value for m in graph.materializations()}
     assert rows == {key(tenant): count for tenant, count in TENANTS.items()}
     assert graph.lab.published() == graph.lab.landed()
+    assert graph.overview(PUBLISHED)["whole_feed"] == "Passes for 4 partitions."
     assert graph.pane() == (True, "Passes for 4 partitions.")
     for tenant, asset in product(TENANTS, (SOURCE, PUBLISHED)):
         assert not graph.has_banner(tenant, asset)
@@ -133,6 +137,39 @@ def test_running_the_checks_alone_is_an_audit(graph):
         own = [check.passed for check in result.get_asset_check_evaluations() if check.partition == key("tenant_a")]
         assert own == [True] * 4
     assert graph.lab.published() == []
+
+
+def test_the_checks_report_what_an_audit_finds_in_a_published_batch_and_a_crashed_one_is_no_pass(graph):
+    lab, only_checks = graph.lab, dg.AssetSelection.checks_for_assets(SOURCE)
+
+    def execute(**tags):
+        assets = graph.definitions.assets
+        return dg.materialize(assets, QUIET, graph.instance, selection=only_checks, tags=tags, raise_on_error=False)
+
+    assert "Nothing to check" in failure_of(execute())
+    lab.deliver(tenants={"a": 2, None: 1}, day="2026-08-01", batch="old")
+    lab.sql("update source_events set tenant_id = null, business_date = null where tenant_id = 'null'")
+    assert "rows with no tenant, undated (batch old)" in failure_of(graph.launch("judge"))
+    lab.deliver(tenants={"a": 2})
+    lab.deliver("purged", {"a": 1}, "2026-09-21")
+    graph.launch("judge", batches=[BATCH, "purged"])
+    lab.sql("delete from source_events where batch_id = 'purged'")
+    assert [result.passed for result in execute().get_asset_check_evaluations()] == [True] * 4
+
+    lab.sql("update source_events set record_id = 'same' where batch_id = %s", BATCH)
+    assert failure_of(execute()) == "rows: Fails for 1 of 2 partitions: DUPLICATE_KEY (1)."
+    assert "DUPLICATE_KEY" in failure_of(execute(**{"dagster/partition": key("a")}))
+    graph.tick()
+    assert (graph.pane("rows")[0], graph.checks("a")["rows"].passed, graph.colours()) == (False, False, {"a": "green"})
+    lab.sql("update source_events set record_id = amount")
+    graph.launch("judge", batches=[BATCH])
+    assert (graph.pane("rows")[0], graph.checks("a")["rows"].passed) == (True, True)
+
+    job = graph.definitions.resolve_implicit_global_asset_job_def()
+    job = job.get_subset(asset_selection=set(), asset_check_selection={dg.AssetCheckKey(SOURCE, "rows")})
+    graph.instance.report_run_failed(graph.instance.create_run_for_job(job))
+    graph.tick()
+    assert graph.pane("rows") is None
 
 
 def test_a_run_that_cannot_judge_fails_every_check_and_does_not_turn_a_refused_partition_green(graph):

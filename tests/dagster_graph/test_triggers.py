@@ -6,7 +6,7 @@ from datetime import date
 
 import dagster as dg
 
-from partition_gate_dagster.orchestration import event_log, gated_feed, mirror, triggers
+from partition_gate_dagster.orchestration import event_log, feed_watch, gated_feed, mirror
 from partition_gate_dagster.orchestration.instance_id import instance_id
 from partition_gate_dagster.orchestration.partitions import tenant_key
 from partition_gate_dagster.project.profile import read_profile
@@ -102,13 +102,13 @@ def test_a_run_with_no_decision_is_tried_again_at_once_and_then_after_a_wait(gra
     assert not graph.tick_and_run().success
     assert "2 runs reached no decision" in graph.tick().skip_message
     (graph.lab.directory / "evidence").unlink()
-    monkeypatch.setattr(triggers, "_FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(feed_watch, "_FIRST_WAIT_SECONDS", 0)
     assert graph.tick_and_run().success
     assert graph.colours() == graph.colours(PUBLISHED) == ALL_GREEN
 
 
 def test_trickling_tenants_start_a_bounded_number_of_runs_and_the_last_one_is_not_kept_waiting(graph, monkeypatch):
-    monkeypatch.setattr(triggers, "MOST_RUNS", 2)
+    monkeypatch.setattr(feed_watch, "MOST_RUNS", 2)
     tenants = {f"tenant_{number}": 1 for number in range(8)}
     graph.lab.expect(tenants=tenants)
     started = []
@@ -264,7 +264,7 @@ def test_a_partition_that_a_new_revision_drops_fails_no_check_and_the_batch_is_n
     graph.lab.deliver(tenants={"a": 1, "b": 1}, but=["b"], due_in="-1 hour")
     graph.tick_and_run()
     assert graph.colours() == {"a": "green", "b": "red"}
-    monkeypatch.setattr(triggers, "MOST_RUNS", 1)
+    monkeypatch.setattr(feed_watch, "MOST_RUNS", 1)
     graph.lab.expect(tenants={"a": 1}, revision="r2")
     graph.lab.sql("update delivery_completion set manifest_revision = 'r2'")
     assert graph.lab.cli("authorize", "--batch", BATCH, "--revision", "r2", *SIGNED).exit_code == 0

@@ -133,10 +133,15 @@ class DagsterLab:
                 shown[name] = last.evaluation
         return shown
 
-    def pane(self, name="coverage"):
-        """Return whether the check's own pane shows a pass, and what it says."""
-        evaluation = self._history(name)[0].evaluation
-        return evaluation.passed, evaluation.description
+    def pane(self, name="coverage", asset=SOURCE):
+        """Return whether the check's own pane shows a pass, and what it says; or None if it has no result."""
+        result = self.last_result(name, asset)
+        return result and (result.passed, result.description)
+
+    def last_result(self, name="coverage", asset=SOURCE):
+        check = dg.AssetCheckKey(asset, name)
+        last = internals.last_checks(self.instance, [check]).get(check)
+        return last and last.result
 
     def panel(self, tenant, asset=SOURCE, day=DAY):
         """Return the metadata of a partition's panel: its last materialization, under the observations since."""
@@ -144,6 +149,15 @@ class DagsterLab:
         records = self.instance.fetch_materializations(wanted, 1).records
         since = records[0].storage_id if records else 0
         records += [one for one in self.instance.fetch_observations(wanted, 99).records[::-1] if one.storage_id > since]
+        return {label: value.value for record in records for label, value in record.asset_event.metadata.items()}
+
+    def overview(self, asset=SOURCE):
+        """Return the metadata of an asset's Overview: its last materialization, under its last observation."""
+        records = [
+            *self.instance.fetch_materializations(asset, 1).records,
+            *self.instance.fetch_observations(asset, 1).records,
+        ]
+        assert records == sorted(records, key=lambda record: record.storage_id)
         return {label: value.value for record in records for label, value in record.asset_event.metadata.items()}
 
     def has_banner(self, tenant, asset=SOURCE, day=DAY):

@@ -1,4 +1,4 @@
-"""The demo's Dagster, in a browser."""
+"""Dagster, in a browser."""
 
 import re
 
@@ -20,7 +20,7 @@ class Site:
         move = "path => { history.pushState({}, '', path); dispatchEvent(new PopStateEvent('popstate', {state: {}})) }"
         # An asset's page keeps its selection while it stays open.
         self.page.evaluate(move, "/jobs")
-        self.page.get_by_role("link", name="repair_late_rows").wait_for()
+        self.page.get_by_role("link", name="source_events_authorize").wait_for()
         self.page.evaluate(move, path)
 
     def partition(self, asset, key):

@@ -3,10 +3,12 @@ with spans as (
     select
         judgement.batch_id,
         min(batch_census.first_business_date) as first_day,
-        max(batch_census.last_business_date) as last_day
+        max(batch_census.last_business_date) as last_day,
+        nullif(count(pruned_run.gate_run_id), 0) as pruned_runs
     from {{ ledger }}.judgement
     inner join {{ ledger }}.batch_census
         on judgement.gate_run_id = batch_census.gate_run_id and judgement.batch_id = batch_census.batch_id
+    left join {{ ledger }}.pruned_run on judgement.gate_run_id = pruned_run.gate_run_id
     where judgement.feed = {{ feed }}
     group by judgement.batch_id
     having max(batch_census.last_business_date) >= {{ first }} and min(batch_census.first_business_date) <= {{ last }}
@@ -20,6 +22,7 @@ versions as materialized (
             '/',
             batch.gate_run_id,
             batch.judgement_id,
+            spans.pruned_runs,
             (select max(publication_id) from {{ ledger }}.publication where feed = {{ feed }} and gate_run_id is null),
             (
                 select max(publication_id) from {{ ledger }}.batch_publication

@@ -19,6 +19,10 @@ select
     part.freshness,
     part.gate_run_id,
     part.evidence,
+    part.judged_at,
+    part.state,
+    part.delivery_deadline,
+    coalesce(pruned.runs, 0) as pruned_runs,
     failure.error as loader_error,
     part.state = 'withdrawn' as is_withdrawn,
     case when part.state = 'withdrawn' then (
@@ -38,6 +42,13 @@ left join {{ ledger }}.excuse
         part.census_run_id = excuse.gate_run_id
         and part.batch_id = excuse.batch_id
         and part.partition_key = excuse.partition_key
+left join (
+    select judgement.batch_id, count(*) as runs
+    from {{ ledger }}.judgement
+    inner join {{ ledger }}.pruned_run on judgement.gate_run_id = pruned_run.gate_run_id
+    where judgement.feed = {{ feed }} and judgement.batch_id = any({{ batch_ids }}::text[])
+    group by judgement.batch_id
+) as pruned on part.batch_id = pruned.batch_id
 left join (
     select distinct on (batch_id, tenant_id, business_date) *
     from {{ ledger }}.load_failure
