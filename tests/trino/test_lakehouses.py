@@ -23,7 +23,11 @@ def checks(lake):
     return {check["name"]: check for check in lake.cli("doctor", "--json").json["checks"]}
 
 
-def test_the_gate_and_dbt_check_the_certificate_and_send_the_password(lake):
+def test_the_gate_and_dbt_check_the_certificate_and_send_the_password(lake, monkeypatch):
+    # Either would take the place of `cert`, and make dbt check certificates whatever the gate does.
+    for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        monkeypatch.delenv(name, raising=False)
+
     def connect_with(**settings):
         profile = yaml.safe_load(PROFILE)
         secure = {"method": "ldap", "port": lake.cluster.tls_port, "password": PASSWORD, "retries": 1}
@@ -138,6 +142,20 @@ class TestOnOnePublishedBatch:
             lake.trino(*recipe.replace("analytics.published_orders", table).strip("; \n").split(";"))
         assert [path for path in files if path.exists()] == []
         assert lake.published() == before
+
+    def test_rows_of_an_erased_tenant_that_were_put_in_by_hand_go_too(self, lake):
+        lake.trino("insert into analytics.published_batch (tenant_id) values 'tenant_b', 'another'")
+        assert lake.cli("erase", "--tenant", "tenant_b", *SIGNED).exit_code == 0
+        assert lake.trino("select tenant_id from analytics.published_batch where _gate_batch_id is null") == [
+            ("another",)
+        ]
+
+    def test_a_table_that_another_ledger_publishes_is_refused(self, lake):
+        [(definition,)] = lake.trino("show create table analytics.published_batch")
+        comment = re.search(r"COMMENT ('.*')", definition)[1]
+        lake.trino(f"comment on table analytics.published_batch is {comment.replace('lake_analytics', 'lake_prod')}")
+        done = lake.cli("run")
+        assert (done.exit_code, "belongs to the ledger in schema lake_prod_partition_gate" in done.stderr) == (2, True)
 
     def test_doctor_finds_a_catalog_that_refuses_to_drop(self, lake):
         assert checks(lake)["scratch tables"]["status"] == "ok"

@@ -3,7 +3,7 @@
 import gzip
 import io
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -51,19 +51,25 @@ def select_copy(engine: Engine, query: Sql | None, types: Mapping[str, str]) -> 
     return Sql(f"table {fetch(engine, query, types).load(engine.db)}")
 
 
-def cached(db: Database, name: str, depends_on: object, read: Callable[[], Copy]) -> Copy:
-    """Call `read` only if the ledger has no copy of that name for the same `depends_on`, such as a snapshot's id.
+class Cached:
+    """A copy that the ledger keeps for as long as `depends_on`, such as a snapshot's id, stays the same.
 
-    The cache has its own connection, because `db` may be in a transaction. A role that may not use it reads each time.
+    It has its own connection, because `db` may be in a transaction. A role that may not use the cache finds it empty.
     """
-    values = {"name": name, "version": digest([__version__, depends_on])}
-    with suppress(WarehouseError), Database(db.profile) as own:
-        for row in own.rows("warehouses/remote/read_cached_copy", **values):
-            return Copy(row["types"], bytes(row["lines"]))
-    copy = read()
-    with suppress(WarehouseError), Database(db.profile) as own:
-        own.execute("warehouses/remote/cache_copy", **values, types=dict(copy.types), lines=copy.lines.hex())
-    return copy
+
+    def __init__(self, db: Database, name: str, depends_on: object) -> None:
+        self._profile, self._key = db.profile, {"name": name, "version": digest([__version__, depends_on])}
+
+    def find(self) -> Copy | None:
+        with suppress(WarehouseError), Database(self._profile) as db:
+            for row in db.rows("warehouses/remote/read_cached_copy", **self._key):
+                return Copy(row["types"], bytes(row["lines"]))
+        return None
+
+    def keep(self, copy: Copy) -> Copy:
+        with suppress(WarehouseError), Database(self._profile) as db:
+            db.execute("warehouses/remote/cache_copy", **self._key, types=dict(copy.types), lines=copy.lines.hex())
+        return copy
 
 
 def _csv_field(text: str | None) -> str:

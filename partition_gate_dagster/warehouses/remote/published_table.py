@@ -13,7 +13,7 @@ from partition_gate_dagster.ledger.database import WarehouseError
 from partition_gate_dagster.ledger.statement import Statement, execute_all
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import Sql, identifier
-from partition_gate_dagster.warehouses.columns import as_covered
+from partition_gate_dagster.warehouses.columns import as_covered, column_or_expression
 from partition_gate_dagster.warehouses.fingerprint import row_hash
 from partition_gate_dagster.warehouses.interface import PublishedTable
 from partition_gate_dagster.warehouses.remote.copies import PARTITION, select_copy
@@ -51,6 +51,7 @@ class RemotePublishedTable(PublishedTable):
 
     def last_publication_id(self) -> int | None:
         comment = self._engine.comment_of(self._feed.published) if self.exists() else ""
+        self._require_own_ledger(comment)
         found = re.search(r"As of publication (\d+)\.", comment)
         return int(found[1]) if found else None
 
@@ -136,9 +137,22 @@ class RemotePublishedTable(PublishedTable):
             try:
                 self._intents.carry_out(publication_id, ticket, merge, record, witness, writes=bool(copy))
             except EngineError:
-                self._mark(None)
+                self._mark("")
                 raise
-        self._mark(f"As of publication {publication_id}.")
+        self._mark(f" As of publication {publication_id}.")
+
+    def erase_unmarked(self, tenant: str, *, dry_run: bool) -> int:
+        """These rows are in no record, so removing them needs no intent."""
+        if not self.exists():
+            return 0
+        tenant_of_row = column_or_expression(self._feed.settings.tenant, [column.name for column in self.columns])
+        values = {"table": self._relation, "alias": self._feed.landing.identifier}
+        where = self._engine.render("is_unmarked", tenant_of_row=tenant_of_row, tenant=tenant)
+        count = "select count(*) from {{ table }} as {{ alias | identifier }} where {{ where }}"
+        found: int = self._engine.value(count, **values, where=where)
+        if found and not dry_run:
+            self._engine.rows("delete from {{ table }} where {{ where }}", table=self._relation, where=where)
+        return found
 
     def settle(self) -> list[str]:
         return self._intents.settle()
@@ -162,8 +176,23 @@ class RemotePublishedTable(PublishedTable):
             "is_listed", key=key, listed=self._scratch.listed([key_of(one)] for one in partitions)
         )
 
-    def _mark(self, comment: str | None) -> None:
+    def _require_own_ledger(self, comment: str) -> None:
+        """Another target's ledger would take the table for a restored one, and undo this one's withdrawals."""
+        owner, profile = (
+            re.search(r"Published by the ledger in schema (.+?_partition_gate)\.", comment),
+            self._engine.db.profile,
+        )
+        if owner and owner[1] != profile.ledger_schema:
+            raise UsageError(
+                f"{self._feed.published.label} belongs to the ledger in schema {owner[1]}, but target "
+                f"`{profile.target}` keeps its own in {profile.ledger_schema}. Give each target its own table. To hand "
+                "it over to this ledger, which knows nothing of the other's withdrawals and erasures, run "
+                f"`comment on table {self._relation} is null`."
+            )
+
+    def _mark(self, as_of: str) -> None:
         """Without the right mark, the next run compares the whole table with the ledger, so a failure does no harm."""
+        comment = f"Published by the ledger in schema {self._engine.db.profile.ledger_schema}.{as_of}"
         with suppress(EngineError):
             self._engine.rows("comment on table {{ table }} is {{ comment }}", table=self._relation, comment=comment)
 

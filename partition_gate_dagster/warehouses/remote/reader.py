@@ -18,7 +18,7 @@ from partition_gate_dagster.warehouses.columns import refuse_missing
 from partition_gate_dagster.warehouses.controls import Controls, inspect_controls
 from partition_gate_dagster.warehouses.fingerprint import row_hash
 from partition_gate_dagster.warehouses.remote.control_tables import ledger_types
-from partition_gate_dagster.warehouses.remote.copies import PARTITION, Copy, cached, fetch, select_copy
+from partition_gate_dagster.warehouses.remote.copies import PARTITION, Cached, Copy, fetch, select_copy
 from partition_gate_dagster.warehouses.remote.engine import Engine, EngineError
 from partition_gate_dagster.warehouses.remote.landing import Landing, inspect_landing
 from partition_gate_dagster.warehouses.remote.partitions import among_batches, key_of
@@ -103,7 +103,7 @@ class RemoteInputs:
         """Return both tables' columns, with at least those batches' rows in the one that is wanted."""
 
         def copied(node: Node) -> Node:
-            # The whole of a table with snapshots is cached, which is cheaper than asking for its columns.
+            # If the whole of one table is wanted, the other's will be next, so both are cached now.
             is_cached = batch_ids is None and self._snapshot_of(node)
             copy = self._copied.get(node) or self._copy(node, batch_ids if node == wanted or is_cached else ())
             return replace(node, relation=(copy if node == wanted else Copy(copy.types)).load(self._db))
@@ -187,7 +187,8 @@ class RemoteInputs:
             copy = scan()
         else:
             depends_on = [snapshot, self._feed.loaded_at, self._erased(), sorted(batch_ids or ())]
-            copy = self._cached("batches" if batch_ids is None else "some batches", depends_on, scan)
+            cached = self._cached("batches" if batch_ids is None else "some batches", depends_on)
+            copy = cached.find() or cached.keep(scan())
         return self._db.rows("table {{ copy }}", copy=copy.load(self._db))
 
     def _copy(self, node: Node, batch_ids: Collection[str] | None) -> Copy:
@@ -209,7 +210,11 @@ class RemoteInputs:
                 query += f" where {among_batches(engine, Sql(batch), narrows, batch_ids)} or {batch} is null"
             return fetch(engine, Sql(query), types)
 
-        return self._cached(node.unique_id, snapshot, read) if snapshot and batch_ids is None else read()
+        # What a run judges is always read from the table itself.
+        if not snapshot or self._pinned_landing:
+            return read()
+        cached = self._cached(node.unique_id, snapshot)
+        return cached.find() or (cached.keep(read()) if batch_ids is None else read())
 
     def _batch_time_type(self) -> Sql | None:
         """Return the type of the landing table's batch id, if it is a timestamp. A producer need not see that table."""
@@ -221,8 +226,8 @@ class RemoteInputs:
             return None
         return Sql(batch_type) if batch_type.startswith("timestamp") else None
 
-    def _cached(self, what: str, depends_on: object, read: Callable[[], Copy]) -> Copy:
-        return cached(self._db, f"{self._feed.name}: {what}", [depends_on, self._feed.settings.as_json()], read)
+    def _cached(self, what: str, depends_on: object) -> Cached:
+        return Cached(self._db, f"{self._feed.name}: {what}", [depends_on, self._feed.settings.as_json()])
 
     def _kept(self) -> Sql:
         kept, deleted = self._not_erased(), self.landing.deleted
