@@ -7,7 +7,7 @@ from pytimeparse import parse
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _LONGEST = timedelta(days=36500)
-_UNITS = "w|wks?|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|[WDHMS]"
+_UNITS = "w|wks?|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|[WDHS]"
 # For editors, in the settings' JSON Schema.
 PATTERN = rf"^\s*([0-9]+(\.[0-9]+)?\s*({_UNITS})\s*)+$"
 
@@ -18,6 +18,8 @@ def parse_duration(text: object) -> timedelta:
     # The library takes units only in descending order, and reads 1:30 as minutes where hours may be meant.
     parts = [parse(part) for part in re.split(r"(?<=[A-Za-z]) ?(?=[0-9])", written)]
     seconds = 0 if None in parts or ":" in written else sum(parts)
+    if re.search(r"[0-9] ?M\b", written):
+        raise ValueError(f"`{text}` is not a duration: M could be minutes or months. Write 6m, or 180d")
     if seconds % 1 or not 0 < seconds <= _LONGEST.total_seconds():
         raise ValueError(f"`{text}` is not a duration such as 90s, 15m, 26h or 3d")
     return timedelta(seconds=seconds)

@@ -1,6 +1,6 @@
 """The commands that put a name to something: `authorize`, `waive` and `approve`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from partition_gate_dagster.evidence.records import Waiver
 
 
+WholeDelivery = Annotated[bool, typer.Option("--delivery", help="Do so in every feed of this feed's delivery.")]
+
+
 @with_place
 def authorize(
     place: Place,
@@ -36,9 +39,12 @@ def authorize(
     revision: Annotated[
         str | None, typer.Option("--revision", metavar="REVISION", help="The manifest's revision, if it has several.")
     ] = None,
+    delivery: WholeDelivery = False,
     as_json: AsJson = False,
 ) -> None:
     """Authorize a revision of a batch's manifest as it now stands; or of every batch that declares these dates.
+
+    A batch whose manifest has gone, and of which nothing has landed, is cancelled.
 
     Example: partition-gate authorize --batch 2026-09-23 --revision r2 --by billing --reason "tenant_c has left"
     """
@@ -48,17 +54,30 @@ def authorize(
     if (batch is None) == (dates is None):
         raise UsageError("`authorize` needs either --batch, or --from and --to.")
     opened = place.open()
-    done = authorize_all(opened, opened.feed(place.feed), [] if batch is None else [batch], dates, revision, by, reason)
+    feed = opened.feed(place.feed)
+    feeds = list(opened.delivery_of(feed)) if delivery else [feed]
+    done = authorize_all(opened, feeds, [] if batch is None else [batch], dates, revision, by, reason)
     if as_json:
-        print_json({"authorizations": done} if dates else done[0])
+        print_json({"authorizations": done} if dates or delivery else done[0])
         return
-    partitions, rows = (sum(one[name] for one in done) for name in ("partition_count", "expected_row_count"))
+    for name in dict.fromkeys(one["feed"] for one in done):
+        _print_authorized([one for one in done if one["feed"] == name], f"{name}: " if delivery else "")
+    named = [] if batch is None or any(one["cancelled"] for one in done) else ["--batch", batch]
+    say("Next: ", plain(place.command("run", *named), "bold"))
+
+
+def _print_authorized(done: list[dict[str, Any]], prefix: str) -> None:
+    by, authorized = done[0]["authorized_by"], [one for one in done if not one["cancelled"]]
+    partitions, rows = (sum(one[name] for one in authorized) for name in ("partition_count", "expected_row_count"))
     size = f"{counted(partitions, 'partition')}, {counted(rows, 'row')}"
-    if batch is None:
-        say(f"The manifests of {counted(len(done), 'batch')} are authorized by {by}: {size}.")
-    else:
-        say(f"Revision {done[0]['manifest_revision']} of batch {batch} is authorized by {by}: {size}.")
-    say("Next: ", plain(place.command("run", *([] if batch is None else ["--batch", batch])), "bold"))
+    if len(authorized) == 1:
+        revision, batch = authorized[0]["manifest_revision"], authorized[0]["batch_id"]
+        say(f"{prefix}Revision {revision} of batch {batch} is authorized by {by}: {size}.")
+    elif authorized:
+        say(f"{prefix}The manifests of {counted(len(authorized), 'batch')} are authorized by {by}: {size}.")
+    for one in done:
+        if one["cancelled"]:
+            say(f"{prefix}Batch {one['batch_id']} has no manifest any more, and is cancelled by {by}. It owes nothing.")
 
 
 @with_place
@@ -72,6 +91,7 @@ def waive(
     expires: Annotated[
         str, typer.Option("--expires", metavar="WHEN", help="A duration (90s, 24h) or a timestamp.")
     ] = "",
+    delivery: WholeDelivery = False,
     listing: Annotated[bool, typer.Option("--list", help="List the waivers in force instead.")] = False,
     everything: Annotated[bool, typer.Option("--all", help="With --list: also those that have ended.")] = False,
     revoke: Annotated[int | None, typer.Option("--revoke", metavar="ID", help="End this waiver instead.")] = None,
@@ -94,27 +114,28 @@ def waive(
     if missing := [flag for flag, value in needed.items() if not value]:
         raise UsageError(f"`waive` needs {', '.join(missing)}. See `partition-gate waive --help`.")
     opened = place.open()
-    if revoke is not None:
-        waiver = waivers.revoke_waiver(opened, opened.feed(place.feed), revoke, by, reason)
-        headline = f"Waiver {revoke} is revoked. Published rows stay, and these findings are open again:"
-    else:
-        waiver = waivers.waive(
-            opened,
-            opened.feed(place.feed),
-            batch,
-            tenants=tenant or (),
-            business_date=business_date,
-            by=by,
-            reason=reason,
-            expires=expires,
-            progress=progress_printer(),
+    feed = opened.feed(place.feed)
+    if revoke is None:
+        feeds = list(opened.delivery_of(feed)) if delivery else [feed]
+        selection = waivers.Selection(batch, tenant or (), business_date)
+        done = waivers.waive_all(
+            opened, feeds, selection, by=by, reason=reason, expires=expires, progress=progress_printer()
         )
-        headline = f"Waiver {waiver.waiver_id} by {by} accepts, until {waiver.expires_at:%Y-%m-%d %H:%M:%S} UTC:"
+    elif delivery:
+        raise UsageError("A waiver belongs to one feed, so --revoke does not take --delivery. Revoke each by its id.")
+    else:
+        done = {feed.name: waivers.revoke_waiver(opened, feed, revoke, by, reason)}
     if as_json:
-        print_json(waiver.model_dump(mode="json"))
+        listed = [{"feed": name} | waiver.model_dump(mode="json") for name, waiver in done.items()]
+        print_json({"waivers": listed} if delivery else listed[0])
         return
-    say(headline)
-    print_findings(waiver.findings)
+    for name, waiver in done.items():
+        if revoke is None:
+            until = f"{waiver.expires_at:%Y-%m-%d %H:%M:%S} UTC"
+            say(f"{name}: " if delivery else "", f"Waiver {waiver.waiver_id} by {by} accepts, until {until}:")
+        else:
+            say(f"Waiver {revoke} is revoked. Published rows stay, and these findings are open again:")
+        print_findings(waiver.findings)
     say("Next: ", plain(place.command("run", "--batch", waiver.batch_id), "bold"))
 
 

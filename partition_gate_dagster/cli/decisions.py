@@ -131,7 +131,7 @@ def _print_outcome(batches: list[BatchReport], audit_only: bool) -> None:
             lost, partitions = sum(one.rows for one in of_cause), sum(one.partitions for one in of_cause)
             say(f"Removed {counted(lost, 'row')} of {counted(partitions, 'partition')} {words}.")
     if kept := sum(publication.partitions_kept for publication in publications):
-        say(f"Kept {counted(kept, 'partition')} unchanged: no waiver lowers published rows, or lets a key out twice.")
+        say(f"Kept {counted(kept, 'partition')} unchanged: a waiver cannot remove rows or publish a key twice.")
     for evidence in dict.fromkeys(batch.evidence for batch in batches if batch.evidence):
         say(plain("Evidence: ", "dim"), evidence)
 
@@ -142,7 +142,7 @@ def _print_next_steps(refused: list[BatchReport], place: Place) -> None:
         kinds[batch.final_decision, batch.must_act].append(batch)
     for first, *others in kinds.values():
         decision, reasons = first.final_decision, {finding.reason for finding in first.open_findings}
-        steps = next_steps(decision, reasons, first.batch_id, first.manifest_revision, several=bool(others))
+        steps = next_steps(decision, reasons, first.batch_id, first.manifest_revision, [one.batch_id for one in others])
         print_steps(decision, reasons, first.owners, steps, place)
 
 

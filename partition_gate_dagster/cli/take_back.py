@@ -79,8 +79,8 @@ def _finish(
 ) -> None:
     from partition_gate_dagster.alerts import send_alerts
 
-    for told in () if dry_run else project.delivery_of(feed):
-        send_alerts(project, told, progress_printer())
+    if not dry_run:
+        send_alerts(project, project.delivery_of(feed), progress_printer())
     rows = sum(one.row_count for one in taken)
     if as_json:
         print_json({"dry_run": dry_run, "row_count": rows, "partitions": [*map(asdict, taken)]})

@@ -24,8 +24,12 @@ from partition_gate_dagster.evidence.records import (
 _RAN = ("pass", "warn", "fail")
 # The status of a user's test on a batch that has no rows to test.
 NO_ROWS = "no rows"
-# Nobody's word lets these rows out. A waiver lets the rest of their batch go without them.
+# No waiver or adoption can publish these rows. A waiver lets the rest of their batch go without them.
 NEVER_PUBLISHED = ("DUPLICATE_KEY", "WITHDRAWN")
+# Adopted history follows its landing rows, unless one of these is found.
+_HOLDS_ADOPTED_ROWS = ("ROWS_REMOVED", "DELIVERY_INCOMPLETE", *NEVER_PUBLISHED)
+# Version 1 named the producer for every RECOVER, and did not use a waiver of STALE once its batch had gone out.
+DECISION_VERSION = 2
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "warn")
 
 
@@ -90,7 +94,11 @@ def _receipt(
     by_end = sorted(waivers, key=lambda waiver: waiver.expires_at)
     waived = {finding.identity: waiver.waiver_id for waiver in by_end for finding in waiver.findings}
     adopting = run.adoption is not None and _may_adopt(run, batch, found)
-    findings = [_accept(finding, run, waived, adopting) for finding in found]
+    following = batch_id in run.followed_batch_ids
+    findings = [
+        _accept(finding, run, waived, adopting or (following and finding.reason not in _HOLDS_ADOPTED_ROWS))
+        for finding in found
+    ]
     unrun_row_tests = _row_test_problems(facts, row_tests, found) if batch else []
     problems = run.problems or [*unrun.values(), *unrun_row_tests]
     if not problems and batch is None and (batch_id is not None or not findings):
@@ -107,9 +115,13 @@ def _receipt(
         verdicts[name] = worst or ("unknown" if unmeasured else "pass")
 
     failing = [finding for finding in findings if finding.accepted_by is None]
-    decision = _decision(run, problems, {finding.verdict for finding in failing})
+    decision = _decision(problems, {finding.verdict for finding in failing})
+    if decision is Decision.PUBLISH and (run.adoption or batch_id in run.adopted_batch_ids):
+        decision = Decision.ADOPT
     # Format 1 chose who must act by the decision alone.
     reasons = {finding.reason for finding in failing if run.format_version > 1}
+    if run.decision_version == 1 and decision is Decision.RECOVER:
+        reasons = set()
     used = {finding.waiver_id for finding in findings}
     return Receipt(
         gate_run_id=run.gate_run_id,
@@ -136,16 +148,14 @@ def _receipt(
     )
 
 
-def _decision(run: RunRecord, problems: list[str], failing: set[VerdictName]) -> Decision:
+def _decision(problems: list[str], failing: set[VerdictName]) -> Decision:
     if problems:
         return Decision.UNKNOWN
     if "manifest" in failing:
         return Decision.REJECT_MANIFEST
     if "freshness" in failing:
         return Decision.HOLD
-    if failing:
-        return Decision.RECOVER
-    return Decision.ADOPT if run.adoption else Decision.PUBLISH
+    return Decision.RECOVER if failing else Decision.PUBLISH
 
 
 def _may_adopt(run: RunRecord, batch: MeasuredBatch | None, findings: list[Finding]) -> bool:
@@ -161,17 +171,18 @@ def _may_adopt(run: RunRecord, batch: MeasuredBatch | None, findings: list[Findi
 
 def _accept(finding: Finding, run: RunRecord, waived: dict[tuple[object, ...], int], adopting: bool) -> Finding:
     accepted_by: AcceptedBy
+    is_waived = finding.verdict != "manifest" and finding.identity in waived
     if adopting:
         accepted_by = "adoption"
     elif run.adoption:
         return finding
-    elif finding.reason == "STALE" and finding.published_before:
+    elif finding.reason == "STALE" and finding.published_before and not (is_waived and run.decision_version > 1):
         accepted_by = "earlier publication"
     elif finding.reason == "STALE" and run.settings["on_stale"] == "publish":
         accepted_by = "on_stale"
     elif _is_tolerated(finding, run):
         accepted_by = "tolerance"
-    elif finding.verdict != "manifest" and finding.identity in waived:
+    elif is_waived:
         return replace(finding, accepted_by="waiver", waiver_id=waived[finding.identity])
     else:
         return finding

@@ -26,7 +26,7 @@ class Decision(StrEnum):
     HOLD = "HOLD"
     RECOVER = "RECOVER"
     PUBLISH = "PUBLISH"
-    # Only from `adopt`: let out on somebody's word, unverified.
+    # History that a person adopted. It is published, and was never verified against a manifest.
     ADOPT = "ADOPT"
 
     @property
@@ -45,8 +45,14 @@ class Decision(StrEnum):
 
 
 def role_to_act(decision: Decision, reasons: Collection[str]) -> str | None:
-    """Name the owner whose move it is. Age alone is the consumer's to accept; rows that are owed are the producer's."""
-    return "producer" if decision is Decision.HOLD and set(reasons) - {"STALE"} else decision.must_act
+    """Name the owner who must act. It is the producer only if something that the producer sends is at fault."""
+    if decision is Decision.HOLD and set(reasons) - {"STALE"}:
+        return "producer"
+    if decision is Decision.REJECT_MANIFEST and "ROSTER_CHANGED" in reasons:
+        return "operator"
+    if decision is Decision.RECOVER and reasons and set(reasons) <= {"WITHDRAWN", "DELIVERY_INCOMPLETE"}:
+        return "consumer" if "WITHDRAWN" in reasons else "operator"
+    return decision.must_act
 
 
 class Record(BaseModel):
@@ -83,7 +89,9 @@ class Finding:
     def identity(self) -> tuple[object, ...]:
         """What must be the same for a waiver to cover it: a gap that has grown is another finding."""
         counts = (self.expected_row_count, self.observed_row_count)
-        return (self.batch_id, self.tenant_id, self.business_date, self.reason, counts, self.detail)
+        # The usual size is an estimate, which moves as earlier days do.
+        detail = None if self.reason == "LOW_VOLUME" else self.detail
+        return (self.batch_id, self.tenant_id, self.business_date, self.reason, counts, detail)
 
 
 class Authorization(Record):
@@ -182,6 +190,11 @@ class RunRecord(Record):
     snapshot: str | None = None
     # Findings with a higher id were added after the verdict tests had counted.
     last_tested_finding: int | None = None
+    # An older bundle is decided again as the release that wrote it decided. See evidence/decision.py.
+    decision_version: int = 1
+    # Adopted history that follows its landing rows; and every batch that holds adopted rows which stay unverified.
+    followed_batch_ids: list[str] = Field(default_factory=list)
+    adopted_batch_ids: list[str] = Field(default_factory=list)
 
 
 class Receipt(Record):

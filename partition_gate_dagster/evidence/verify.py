@@ -4,7 +4,6 @@ import json
 import zlib
 from collections import Counter
 from collections.abc import Iterator
-from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from pydantic import Field
 
 from partition_gate_dagster.evidence import bundle, layout, store
 from partition_gate_dagster.evidence.records import READABLE_FORMATS, Decision, Receipt, Record, RunRecord
+from partition_gate_dagster.evidence.totals import totals_agree
 
 
 class Verification(Record):
@@ -172,7 +172,7 @@ def _shows_a_gap(line: dict[str, Any], run: RunRecord) -> bool:
     if landed < declared or (landed > declared and not (line["declared"] and run.settings.get("counts") == "at_least")):
         return True
     totals = line.get("declared_totals") or {}
-    return any(Decimal(total) != Decimal(line["observed_totals"][name]) for name, total in totals.items() if total)
+    return not all(totals_agree(total, line["observed_totals"][name]) for name, total in totals.items() if total)
 
 
 def _check_freshness(folder: Path, receipts: list[Receipt], run: RunRecord) -> Iterator[str]:

@@ -3,11 +3,12 @@
 import platform
 import secrets
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
 from partition_gate_dagster.evidence import bundle, layout, store
-from partition_gate_dagster.evidence.decision import may_publish
+from partition_gate_dagster.evidence.decision import DECISION_VERSION, may_publish
 from partition_gate_dagster.evidence.records import FORMAT_VERSION, BatchReport, Publication, Receipt, RunRecord
 from partition_gate_dagster.gate import selection
 from partition_gate_dagster.gate.context import Context
@@ -16,7 +17,10 @@ from partition_gate_dagster.gate.measurement import Measurer
 from partition_gate_dagster.gate.plan import Plan
 from partition_gate_dagster.gate.planner import Holding, Judged, plan_publication
 from partition_gate_dagster.gate.publication import Change, summaries
+from partition_gate_dagster.gate.refusals import record_refusals
+from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.project.digests import versions
+from partition_gate_dagster.warehouses.keys import Move
 
 _JUDGEMENT_FIELDS = {
     *("gate_run_id", "feed", "batch_id", "manifest_revision", "final_decision", "problems"),
@@ -83,14 +87,24 @@ class FeedRun:
         passing = [receipt for receipt in self.receipts if self.may_publish(receipt)]
         batch_ids = {str(receipt.batch_id) for receipt in passing}
         if not batch_ids <= self._read:
-            self.judged = judged_partitions(self.db, self.id, batch_ids)
+            self.judged = judged_partitions(self.db, self.id, batch_ids, self._measurement.judging.followed)
             self.holdings = holdings_around(self.db, self.tables, self.id, batch_ids)
             self._read = batch_ids
-        plan = plan_publication(passing, self.judged, self.holdings, self._feed.settings)
+        adopting = self._request.adoption is not None
+        plan = plan_publication(passing, self.judged, self.holdings, self._feed.settings, adopting=adopting)
         written = {partition.batch_id for partition, entry in plan.writes.items() if entry.contents.row_count}
         landed = sum(receipt.observed_row_count or 0 for receipt in passing if receipt.batch_id in written)
         all_landed = landed == sum(entry.contents.row_count for entry in plan.writes.values())
         self.change = Change(self.tables, plan, self.id, all_landed)
+
+    @property
+    def moves(self) -> list[Move]:
+        return self._measurement.judging.moves
+
+    @cached_property
+    def repeated_keys(self) -> list[tuple[BatchPartition, BatchPartition]]:
+        """The pairs of partitions that share a landed key, among the batches that the rules let through."""
+        return self.tables.keys.repeats(self._read) if self.tables.keys and len(self._read) > 1 else []
 
     def may_publish(self, receipt: Receipt) -> bool:
         """An adoption takes a batch whole or not at all."""
@@ -113,6 +127,8 @@ class FeedRun:
                 digest = bundle.sha256(self._folder / layout.SUMS)
                 self.db.execute("gate/record_seal", gate_run_id=self.id, evidence=location, evidence_digest=digest)
             self._record(self.receipts, with_acceptances=True)
+            if not self._request.audit_only:
+                record_refusals(self.db, feed, self.id, self.receipts)
 
     def published(self, publication_id: int) -> None:
         self._publications = summaries(self.change.plan, publication_id)
@@ -127,7 +143,7 @@ class FeedRun:
 
     def reports(self) -> list[BatchReport]:
         """A batch with nothing left to judge, as after a purge, is reported only to someone who named it."""
-        unasked = set(self._measurement.left_alone) - set(self._request.batch_ids)
+        unasked = set(self._measurement.judging.left_alone) - set(self._request.batch_ids)
         return [
             BatchReport(**dict(one), evidence=self.evidence, publication=self._publications.get(one.batch_id))
             for one in self.receipts
@@ -181,6 +197,9 @@ class FeedRun:
             artifacts=bundle.digests(self._folder),
             snapshot=self._snapshot,
             last_tested_finding=measurement.last_tested_finding,
+            decision_version=DECISION_VERSION,
+            followed_batch_ids=measurement.judging.followed,
+            adopted_batch_ids=measurement.judging.adopted,
         )
 
     def _record(self, receipts: list[Receipt], *, with_acceptances: bool) -> None:

@@ -9,7 +9,9 @@ from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.warehouses.interface import FeedTables
 
 
-def judged_partitions(db: Database, gate_run_id: str, batch_ids: Collection[str]) -> list[Judged]:
+def judged_partitions(
+    db: Database, gate_run_id: str, batch_ids: Collection[str], followed: Collection[str]
+) -> list[Judged]:
     return [
         Judged(
             BatchPartition.of(row),
@@ -17,9 +19,9 @@ def judged_partitions(db: Database, gate_run_id: str, batch_ids: Collection[str]
             contents_of(row),
             row["freshness"],
             row["manifest_created_at"],
-            row["excused"],
+            row["standing"],
         )
-        for row in db.stream("gate/judged_partitions", gate_run_id=gate_run_id, batch_ids=batch_ids)
+        for row in db.stream("gate/judged_partitions", gate_run_id=gate_run_id, batch_ids=batch_ids, followed=followed)
     ]
 
 
@@ -27,11 +29,11 @@ def holdings_around(db: Database, tables: FeedTables, gate_run_id: str, batch_id
     """Return what stands of these batches, and of their rivals."""
     feed = tables.feed
     values = {"feed": feed.name, "gate_run_id": gate_run_id, "batch_ids": batch_ids, "settings": feed.settings}
-    standing = [(entry_of(row), row["revised"]) for row in db.stream("gate/standing_partitions", **values)]
+    standing = [entry_of(row) for row in db.stream("gate/standing_partitions", **values)]
     if not standing:
         return []
-    in_table = contents_in_table(db, tables, [entry.partition for entry, _ in standing])
-    return [Holding(entry, in_table.get(entry.partition, EMPTY), revised) for entry, revised in standing]
+    in_table = contents_in_table(db, tables, [entry.partition for entry in standing])
+    return [Holding(entry, in_table.get(entry.partition, EMPTY)) for entry in standing]
 
 
 def contents_in_table(

@@ -1,18 +1,21 @@
 """The findings that only a plan can show. Each round of them changes the plans, until none is left to add."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from partition_gate_dagster.evidence.records import Receipt
 from partition_gate_dagster.gate.feed_run import FeedRun
+from partition_gate_dagster.gate.moved_rows import waits_for_departures, waits_for_keys
 from partition_gate_dagster.gate.planner import held_back
-from partition_gate_dagster.ledger.batch_partition import BatchPartition
+from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
+
+_VERDICT_OF = {"DUPLICATE_KEY": "rows", "ROWS_REMOVED": "completeness", "DELIVERY_INCOMPLETE": "completeness"}
 
 
 class _Late(NamedTuple):
     # With no tenant and no date, the whole batch.
     partition: BatchPartition
-    verdict: str
     reason: str
     detail: str
 
@@ -21,14 +24,31 @@ def add_late_findings(runs: list[FeedRun]) -> bool:
     """Record those that are new, and say whether there were any."""
     added = 0
     for run in runs:
-        late = [*_shared_keys(run), *(one for other in runs if other is not run for one in _waiting_for(other, run))]
-        if late:
-            findings = [one.partition._asdict() | one._asdict() for one in late]
-            added += run.db.execute("gate/record_late_findings", gate_run_id=run.id, findings=findings)
-    return added > 0
+        waiting = (one for other in runs if other is not run for one in _waiting_for(other, run))
+        added += _record(run, [*_for_keys(run), *waiting])
+    if added:
+        return True
+    # Only plans that nothing else will change can show that a delivery would be parted.
+    parted = [one for run in runs for other in runs if other is not run for one in _parted_from(other, run)]
+    return sum(_record(run, _within(run, parted)) for run in runs) > 0
 
 
-def _shared_keys(run: FeedRun) -> Iterator[_Late]:
+def _record(run: FeedRun, late: Iterable[_Late]) -> int:
+    findings = [one.partition._asdict() | one._asdict() | {"verdict": _VERDICT_OF[one.reason]} for one in late]
+    return run.db.execute("gate/record_late_findings", gate_run_id=run.id, findings=findings) if findings else 0
+
+
+def _for_keys(run: FeedRun) -> Iterator[_Late]:
+    plan = run.change.plan
+    skipped = {one.partition for one in run.judged if not one.is_judged}
+    yield from map(_Late._make, waits_for_departures(plan, run.moves, skipped))
+    if run.tables.feed.settings.key_scope == "feed":
+        yield from map(_Late._make, waits_for_keys(plan, run.moves, run.repeated_keys))
+    else:
+        yield from _shared_in_batch(run)
+
+
+def _shared_in_batch(run: FeedRun) -> Iterator[_Late]:
     """A key that has moved to another partition must not go out beside its old row, if that one stays."""
     plan, tables = run.change.plan, run.tables
     writing = [partition for partition, entry in plan.writes.items() if entry.contents.row_count]
@@ -38,7 +58,7 @@ def _shared_keys(run: FeedRun) -> Iterator[_Late]:
         for holding in run.holdings
         if holding.in_table.row_count
         and holding.entry.partition.batch_id in batch_ids
-        # The census has held the keys of a confirmed partition against the others already.
+        # The census has already compared the keys of a confirmed partition with the others.
         and holding.entry.partition not in plan.confirmed
         and holding.entry.partition not in plan.removals
     ]
@@ -48,21 +68,79 @@ def _shared_keys(run: FeedRun) -> Iterator[_Late]:
         rows = run.db.rows("gate/with_date_as_text", rows=tables.published.sharing_keys(writing, staying))
     for row in rows:
         detail = f"it shares a key with published rows of {row['other_tenant_id']} that stay"
-        yield _Late(BatchPartition.of(row), "rows", "DUPLICATE_KEY", detail)
+        yield _Late(BatchPartition.of(row), "DUPLICATE_KEY", detail)
 
 
 def _waiting_for(other: FeedRun, run: FeedRun) -> Iterator[_Late]:
-    """Hold back in one feed of a delivery what is held back in another, for a reason of that feed's own."""
-    name = other.tables.feed.name
-    theirs = {receipt.batch_id: receipt.without("DELIVERY_INCOMPLETE") for receipt in other.receipts}
-    ours: dict[str, list[BatchPartition]] = defaultdict(list)
+    """Hold back in one feed of a delivery what another holds back for a reason of its own.
+
+    A feed that is refused for the same partitions itself does not also blame the other.
+    """
+    theirs, ours = _own_receipts(other), _own_receipts(run)
+    partitions: dict[str, list[BatchPartition]] = defaultdict(list)
     for judged in run.judged:
-        if not judged.excused:
-            ours[judged.partition.batch_id].append(judged.partition)
-    for batch_id in run.batch_ids:
-        receipt = theirs.get(batch_id)
-        if receipt is None or not other.may_publish(receipt):
-            held = [BatchPartition(batch_id, None, None)]
+        if judged.is_judged:
+            partitions[judged.partition.batch_id].append(judged.partition)
+    for batch_id in sorted(set(run.batch_ids) & set(other.batch_ids)):
+        their, our = theirs.get(batch_id), ours.get(batch_id)
+        if their is not None and other.may_publish(their):
+            already = set(held_back(our, partitions[batch_id])) if our else set()
+            held = [one for one in held_back(their, partitions[batch_id]) if one not in already]
+        elif their and our and not run.may_publish(our) and set() < _subjects(their) <= _subjects(our):
+            held = []
         else:
-            held = list(held_back(receipt, ours[batch_id]))
-        yield from (_Late(one, "completeness", "DELIVERY_INCOMPLETE", f"{name} does not pass") for one in held)
+            held = [BatchPartition(batch_id, None, None)]
+        yield from (_Late(one, "DELIVERY_INCOMPLETE", _why_waiting(other, their)) for one in held)
+
+
+def _own_receipts(run: FeedRun) -> dict[str | None, Receipt]:
+    return {receipt.batch_id: receipt.without("DELIVERY_INCOMPLETE") for receipt in run.receipts}
+
+
+def _subjects(receipt: Receipt) -> set[object]:
+    """Return the partitions that its open findings name, and the reasons of those about the whole batch."""
+    return {
+        finding.reason if finding.tenant_id is None else (finding.tenant_id, finding.business_date)
+        for finding in receipt.open_findings
+    }
+
+
+def _why_waiting(other: FeedRun, their: Receipt | None) -> str:
+    name = other.tables.feed.name
+    if their and {finding.reason for finding in their.open_findings} == {"WITHDRAWN"}:
+        return f"{name} still has the rows that were withdrawn; if they are right, `withdraw --undo` lets them out"
+    return f"{name} does not pass"
+
+
+def _parted_from(other: FeedRun, run: FeedRun) -> Iterator[_Late]:
+    """A restatement may not take a tenant and date in one feed while another batch keeps them in the other."""
+    if run.tables.feed.settings.overlap != "replace" or other.tables.feed.settings.overlap == "append":
+        return
+    ours, theirs = run.change.plan, other.change.plan
+    arriving = ours.writes.keys() - {holding.entry.partition for holding in run.holdings}
+    if not arriving:
+        return
+    rows = run.db.rows("gate/holders", feed=other.tables.feed.name, listed=as_table(arriving))
+    staying = {BatchPartition.of(row): row["row_count"] for row in rows}
+    after = {partition: count for partition, count in staying.items() if partition not in theirs.removals}
+    after |= {partition: entry.contents.row_count for partition, entry in theirs.writes.items()}
+    holders = {partition.place: (partition.batch_id, count) for partition, count in after.items()}
+    they_have = {one.partition for one in other.judged}
+    for partition in sorted(arriving - after.keys(), key=str):
+        batch_id, count = holders.get(partition.place, (None, 0))
+        if batch_id is not None and (count or partition in they_have):
+            detail = (
+                f"{other.tables.feed.name} would keep batch {batch_id} for {partition.tenant_id} on "
+                f"{partition.business_date}; every feed must restate it, and `manifest_created_at` must agree in order"
+            )
+            yield _Late(partition, "DELIVERY_INCOMPLETE", detail)
+
+
+def _within(run: FeedRun, late: list[_Late]) -> Iterator[_Late]:
+    """Give findings about the delivery as they apply to one feed: to the whole batch, or to partitions that it has."""
+    if run.tables.feed.settings.publish == "partition":
+        judged = {one.partition for one in run.judged if one.is_judged}
+        yield from (one for one in late if one.partition in judged)
+    else:
+        first = {one.partition.batch_id: one for one in reversed(late)}
+        yield from (one._replace(partition=BatchPartition(batch_id, None, None)) for batch_id, one in first.items())

@@ -10,8 +10,8 @@ from partition_gate_dagster.evidence.records import BatchReport, RequiredTest, R
 from partition_gate_dagster.gate.context import Context
 from partition_gate_dagster.gate.dbt_steps import DbtSteps
 from partition_gate_dagster.gate.dbt_tests import Tester
+from partition_gate_dagster.gate.judging import Judging, judge
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
-from partition_gate_dagster.ledger.catalog import Column, as_now_named
 from partition_gate_dagster.ledger.database import WarehouseError
 from partition_gate_dagster.project.dbt import Invocation
 from partition_gate_dagster.project.dbt_nodes import narrow_freshness, pending_hooks, set_run_context
@@ -24,8 +24,7 @@ class Measurement:
     """The census and the findings are in the ledger, and dbt's artifacts in the bundle's folder."""
 
     counted: bool = False
-    # The batches of which every partition is settled or superseded.
-    left_alone: list[str] = field(default_factory=list)
+    judging: Judging = field(default_factory=Judging)
     last_tested_finding: int | None = None
     required_tests: list[RequiredTest] = field(default_factory=list)
     row_tests: list[RowTestResult] = field(default_factory=list)
@@ -102,42 +101,14 @@ class Measurer:
         return self._require(done, model, "run the census")
 
     def _apply_rules(self, census: Callable[[], Sql], alarms: list[str], assumed: Sequence[BatchReport]) -> None:
-        db, feed, inputs, batch_ids = self._db, self._feed, self._inputs, self._batch_ids
-        values = {"feed": feed.name, "batch_ids": batch_ids, "gate_run_id": self._gate_run_id}
-        withdrawn = db.rows("gate/withdrawn_batches", **values)
-        db.execute("drop table if exists pg_temp.gate_manifest, pg_temp.gate_completions, pg_temp.gate_withdrawn")
         try:
-            with inputs.reading():
-                db.execute(
-                    "gate/read_controls",
-                    **values,
-                    declared=inputs.declared(batch_ids),
-                    completed=inputs.completed(batch_ids),
-                    withdrawn=[(row["publication_id"], self._landed_as_withdrawn(row)) for row in withdrawn],
-                )
-            with db.snapshot([], feed.settings.timezone):
-                self._result.left_alone = db.column(
-                    "gate/apply_rules",
-                    **values,
-                    census=census(),
-                    settings=feed.settings,
-                    request=self._context.request,
-                    warn_after=feed.warn_after,
-                    error_after=feed.error_after,
-                    alarms=alarms,
-                    assumed_run_ids={batch.gate_run_id for batch in assumed},
-                    assumed_batch_ids=[batch.batch_id for batch in assumed],
-                )
+            self._result.judging = judge(self._context, self._gate_run_id, self._batch_ids, census, alarms, assumed)
         except WarehouseError as error:
-            if db.closed:
+            if self._db.closed:
                 raise
             self._result.problems.append(f"The census could not be held against the manifest. {error}")
         else:
             self._result.counted = True
-
-    def _landed_as_withdrawn(self, publication: dict[str, Any]) -> Sql:
-        covered = as_now_named([Column(**column) for column in publication["columns"]], self._inputs.columns)
-        return self._inputs.landed(publication["batch_ids"], covered)
 
     def _test(self) -> None:
         db, result, gate_run_id = self._db, self._result, self._gate_run_id
@@ -162,7 +133,7 @@ class Measurer:
                 feed=self._feed.name,
                 gate_run_id=self._gate_run_id,
                 method="latest" if self._feed.settings.revisions == "latest" else "first seen",
-                left_alone=self._result.left_alone,
+                left_alone=self._result.judging.left_alone,
             )
 
     def _require(self, done: Invocation, model: Any, what: str) -> bool:

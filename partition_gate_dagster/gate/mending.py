@@ -5,7 +5,7 @@ publish what is lacking. Rows are removed only where the ledger shows that they 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -83,7 +83,15 @@ def bring_into_step(db: Database, tables: FeedTables, *, thoroughly: bool = Fals
         _complete_found(db, tables, plan)
     if plan.found or plan.removals or (exists and mark != last):
         publish(db, [Change(tables, plan)])
-    return _notices(feed.published.label, plan, ledger_is_older=(mark or 0) > (last or 0))
+    return _notices(feed.published.label, plan, ledger_is_older=(mark or 0) > (last or 0)) + _erase_again(db, tables)
+
+
+def _erase_again(db: Database, tables: FeedTables) -> list[str]:
+    """Rows that were put in by hand have no record, and can come back with a restore too."""
+    erased = db.column("gate/erased_tenants", feed=tables.feed.name)
+    rows = sum(tables.published.erase_unmarked(tenant, dry_run=False) for tenant in erased)
+    table = tables.feed.published.label
+    return [f"Removed {counted(rows, 'row')} of erased tenants that had been put into {table} by hand."] if rows else []
 
 
 def _compare(db: Database, tables: FeedTables, among: list[BatchPartition] | None) -> list[Compared]:
@@ -107,17 +115,22 @@ def _compare(db: Database, tables: FeedTables, among: list[BatchPartition] | Non
     ]
 
 
-def _complete_found(db: Database, tables: FeedTables, plan: Plan) -> None:
-    """Fingerprint what was found, and date it by its manifest, so that no older batch can take its place."""
-    contents = contents_in_table(db, tables, plan.found)
+def manifest_times(db: Database, tables: FeedTables, batch_ids: Collection[str]) -> dict[str, datetime]:
+    """Say when each batch's manifest was made, where it says so and can be read."""
     try:
         with tables.inputs.reading(landing=False):
-            lines = tables.inputs.declared({partition.batch_id for partition in plan.found})
-            dates = {row["batch_id"]: row["created_at"] for row in db.rows("gate/manifest_times", declared=lines)}
+            rows = db.rows("gate/manifest_times", declared=tables.inputs.declared(batch_ids))
     except WarehouseError as error:
         if not error.is_bad_value:
             raise
-        dates = {}
+        return {}
+    return {row["batch_id"]: row["created_at"] for row in rows}
+
+
+def _complete_found(db: Database, tables: FeedTables, plan: Plan) -> None:
+    """Fingerprint what was found, and date it by its manifest, so that no older batch can take its place."""
+    contents = contents_in_table(db, tables, plan.found)
+    dates = manifest_times(db, tables, {partition.batch_id for partition in plan.found})
     for partition, entry in plan.found.items():
         created_at = entry.manifest_created_at if entry.manifest_revision else dates.get(partition.batch_id)
         plan.found[partition] = entry._replace(

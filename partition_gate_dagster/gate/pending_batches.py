@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.gate.refusals import standing_refusals
 from partition_gate_dagster.gate.selection import SurveyedBatch, overdue_manifest, survey
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.digests import digest
@@ -24,12 +25,15 @@ def pending_batches(db: Database, feed: Feed) -> PendingBatches | None:
     try:
         inputs = tables_of(db, feed).inputs
         batches = survey(db, feed, inputs, [])
+        still_open = [batch.batch_id for batch in batches if batch.is_open and not batch.changed]
+        refusals = standing_refusals(db, feed, inputs, still_open) if still_open else []
     except (UsageError, WarehouseError) as error:
         if isinstance(error, WarehouseError) and not error.is_bad_value:
             raise
         # A run builds a control table that is a dbt model, judges the batches that it can read, or says what is wrong.
         return PendingBatches([], digest(str(error)), urgent=False)
-    concerned = [batch for batch in batches if _calls_for_a_run(batch)]
+    outdated = {refusal.batch_id for refusal in refusals if refusal.grounds_have_changed}
+    concerned = [batch for batch in batches if batch.batch_id in outdated or _calls_for_a_run(batch)]
     alarm, standing = overdue_manifest(db, feed, batches), db.value("gate/alarm_stands", feed=feed.name)
     new_alarm = alarm is not None and not standing
     if not concerned and not new_alarm:
@@ -48,5 +52,5 @@ def pending_batches(db: Database, feed: Feed) -> PendingBatches | None:
 
 def _calls_for_a_run(batch: SurveyedBatch) -> bool:
     """An unchanged refusal does not; a run that ended with no decision, or before its publication, does."""
-    unfinished = not batch.settled and batch.final_decision in ("UNKNOWN", "PUBLISH")
+    unfinished = batch.is_open and batch.final_decision in ("UNKNOWN", "PUBLISH", "ADOPT")
     return batch.changed or batch.fell_due or unfinished

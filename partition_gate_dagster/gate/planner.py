@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from partition_gate_dagster.evidence.decision import NEVER_PUBLISHED, may_publish
-from partition_gate_dagster.evidence.records import Decision, Receipt
+from partition_gate_dagster.evidence.records import Receipt
 from partition_gate_dagster.gate.plan import EMPTY, Contents, Entry, Plan, State
+from partition_gate_dagster.gate.standing import Standing
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.project.settings import Settings
 
@@ -24,18 +25,20 @@ class Judged(NamedTuple):
     contents: Contents
     freshness: str = "pass"
     manifest_created_at: datetime | None = None
-    # Settled or superseded, and so not judged.
-    excused: bool = False
+    standing: Standing = "judge"
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether the rules were applied to it, so that its landed rows can go out."""
+        return self.standing in ("judge", "adopted")
 
 
 class Holding(NamedTuple):
     """A partition that stands, of one of the run's batches or of a rival for one of their partitions."""
 
     entry: Entry
-    # The table's own word, so that a partition which was changed by hand is written again.
+    # Read from the table itself, so that a partition which was changed by hand is written again.
     in_table: Contents
-    # Its batch has had a revision authorized since it went out.
-    revised: bool = False
 
 
 class _Release(NamedTuple):
@@ -45,20 +48,31 @@ class _Release(NamedTuple):
     declared: bool
     # Its rows may not go out, though a waiver lets the partition pass.
     barred: bool
+    # It passed with no waiver or adoption, or is adopted history that has lost no more than it may.
+    may_shrink: bool
 
 
 def plan_publication(
-    receipts: Iterable[Receipt], judged: Sequence[Judged], holdings: Iterable[Holding], settings: Settings
+    receipts: Iterable[Receipt],
+    judged: Sequence[Judged],
+    holdings: Iterable[Holding],
+    settings: Settings,
+    *,
+    adopting: bool = False,
 ) -> Plan:
+    """`adopting` says that the run is one of `adopt`."""
     passing = {r.batch_id: r for r in receipts if r.batch_id is not None and may_publish(r, settings.publish)}
-    releases = list(_releases(passing, judged))
+    free = list(_not_held(passing, judged))
+    releases = list(_releases(passing, [one for one in free if one.is_judged], adopting))
     going = {release.entry.partition.batch_id for release in releases}
     planner = _Planner(holdings, settings)
     plan = planner.plan
     for batch_id, receipt in passing.items():
         if receipt.final_decision.lets_out or batch_id in going:
             plan.batches[batch_id] = receipt.final_decision.lets_out
-    planner.drop_all_but({one.partition for one in judged})
+    for one in free:
+        if one.standing == "dropped" and one.partition.batch_id in plan.batches:
+            planner.drop(one.partition)
     # Oldest first, as if each had come in its turn. What nobody declared comes last, and displaces nothing.
     never = datetime.min.replace(tzinfo=UTC)
     for release in sorted(releases, key=lambda one: (not one.declared, one.entry.manifest_created_at or never)):
@@ -73,25 +87,31 @@ def held_back(receipt: Receipt, partitions: Iterable[BatchPartition]) -> Iterato
     return (one for one in partitions if one.place in named or (one.tenant_id, None) in named)
 
 
-def _releases(passing: dict[str, Receipt], judged: Sequence[Judged]) -> Iterator[_Release]:
+def _not_held(passing: dict[str, Receipt], judged: Sequence[Judged]) -> Iterator[Judged]:
     by_batch: dict[str, list[Judged]] = defaultdict(list)
     for one in judged:
-        if not one.excused:
-            by_batch[one.partition.batch_id].append(one)
+        by_batch[one.partition.batch_id].append(one)
     for batch_id, receipt in passing.items():
         held = set(held_back(receipt, (one.partition for one in by_batch[batch_id])))
-        waived = {(f.tenant_id, f.business_date) for f in receipt.findings if f.accepted_by == "waiver"}
-        barred = {(f.tenant_id, f.business_date) for f in receipt.findings if f.reason in NEVER_PUBLISHED}
-        for one in by_batch[batch_id]:
-            if one.partition in held:
-                continue
-            state: State = "waived" if {one.partition.place, (None, None)} & waived else "published"
-            if receipt.final_decision is Decision.ADOPT:
-                state = "adopted"
-            entry = Entry(
-                one.partition, state, one.contents, one.freshness, receipt.manifest_revision, one.manifest_created_at
-            )
-            yield _Release(entry, one.declared, one.partition.place in barred)
+        yield from (one for one in by_batch[batch_id] if one.partition not in held)
+
+
+def _releases(passing: dict[str, Receipt], free: Sequence[Judged], adopting: bool) -> Iterator[_Release]:
+    waived, barred = set(), set()
+    for batch_id, receipt in passing.items():
+        for finding in receipt.findings:
+            partition = BatchPartition(batch_id, finding.tenant_id, finding.business_date)
+            if finding.accepted_by == "waiver":
+                waived.add(partition)
+            if finding.reason in NEVER_PUBLISHED or (finding.reason, finding.accepted_by) == ("ROWS_REMOVED", "waiver"):
+                barred.add(partition)
+    for one in free:
+        partition = one.partition
+        is_waived = partition in waived or BatchPartition(partition.batch_id, None, None) in waived
+        state: State = "adopted" if adopting or one.standing == "adopted" else "waived" if is_waived else "published"
+        revision = passing[partition.batch_id].manifest_revision
+        entry = Entry(partition, state, one.contents, one.freshness, revision, one.manifest_created_at)
+        yield _Release(entry, one.declared, partition in barred, may_shrink=not (adopting or is_waived))
 
 
 class _Planner:
@@ -103,12 +123,9 @@ class _Planner:
         for partition, holding in self._before.items():
             self._standing[partition.place][partition] = holding
 
-    def drop_all_but(self, judged: set[BatchPartition]) -> None:
-        """A partition that has merely gone from the inputs stays: only a new revision can say that it is no more."""
-        for partition, holding in self._before.items():
-            if partition.batch_id in self.plan.batches and holding.revised and partition not in judged:
-                self.plan.remove(partition, "dropped", holding.in_table.row_count, partition.batch_id)
-                del self._standing[partition.place][partition]
+    def drop(self, partition: BatchPartition) -> None:
+        holding = self._standing[partition.place].pop(partition)
+        self.plan.remove(partition, "dropped", holding.in_table.row_count, partition.batch_id)
 
     def place(self, release: _Release) -> None:
         entry, plan = release.entry, self.plan
@@ -121,7 +138,7 @@ class _Planner:
             return
         present = [own] if own else rivals
         lowers = entry.contents.row_count < sum(holding.in_table.row_count for holding in present)
-        if release.barred or (lowers and entry.state != "published"):
+        if release.barred or (lowers and not release.may_shrink):
             plan.kept.append(partition)
             if present:
                 return

@@ -1,16 +1,17 @@
 """Which batches a gate run judges."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import TypeVar
 
 from partition_gate_dagster.durations import format_duration
 from partition_gate_dagster.gate.context import Context
+from partition_gate_dagster.gate.refusals import standing_refusals
 from partition_gate_dagster.ledger.catalog import Column, as_now_named
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed
-from partition_gate_dagster.project.row_tests import row_tests
+from partition_gate_dagster.text import listed
 from partition_gate_dagster.warehouses.interface import FeedTables, Inputs
 
 MAX_BATCH_BYTES = 1000
@@ -45,9 +46,12 @@ class SurveyedBatch:
     judged_at: datetime | None
     digests: str
     declared_at: datetime | None
-    # Its manifest or completions changed, or someone has authorized, waived or withdrawn since.
+    # Its manifest or completions changed, a row was loaded, or someone has authorized, waived or withdrawn since.
     changed: bool
-    settled: bool
+    # An earlier release may have passed it wrongly.
+    doubted: bool
+    # Neither published whole nor superseded.
+    is_open: bool
     fell_due: bool
     # Neither declared nor landed any more.
     gone: bool
@@ -77,9 +81,14 @@ def select(context: Context) -> Selection:
 
 
 def survey(
-    db: Database, feed: Feed, inputs: Inputs, landed_batch_ids: list[str], readable: list[str] | None = None
+    db: Database,
+    feed: Feed,
+    inputs: Inputs,
+    landed_batch_ids: list[str],
+    readable: list[str] | None = None,
+    newest_loads: Mapping[str, datetime | None] | None = None,
 ) -> list[SurveyedBatch]:
-    """Compare the control tables with the ledger. State is compared, not times, so a late commit is seen."""
+    """Compare the control tables with the ledger, by content, so that a late commit is seen. Reads no landing row."""
     with inputs.reading(landing=False):
         rows = db.rows(
             "gate/survey",
@@ -87,6 +96,7 @@ def survey(
             declared=inputs.declared(readable),
             completed=inputs.completed(readable),
             landed_batch_ids=landed_batch_ids,
+            newest_loads=dict(newest_loads or {}),
         )
     return [SurveyedBatch(**row) for row in rows]
 
@@ -128,12 +138,19 @@ def _open_batches(context: Context) -> Selection:
     db.execute("ledger/mark_surveyed", feed=feed.name)
     landed = inputs.landed_batches()
     named = [batch_id for batch_id in landed if batch_id is not None]
-    batches, unreadable = _of_readable(db, inputs, lambda readable: survey(db, feed, inputs, named, readable))
+    loads = context.newest_loads
+    loads.update(inputs.newest_loads())
+    batches, unreadable = _of_readable(db, inputs, lambda readable: survey(db, feed, inputs, named, readable, loads))
+    if doubted := [batch.batch_id for batch in batches if batch.doubted]:
+        doubt = "with a partition that was waived, withdrawn, adopted or not fully checked. This run judges it again."
+        context.session.notify(
+            [f"An earlier release gave PUBLISH to {listed(doubted, 'batch')} of {feed.name} {doubt}"]
+        )
     unbatched = f"some rows of {feed.landing.label} name no batch" if None in landed else None
     changed = [batch.batch_id for batch in batches if batch.changed]
-    unsettled = [batch.batch_id for batch in batches if not batch.changed and not batch.settled]
+    still_open = [batch.batch_id for batch in batches if batch.is_open and not batch.changed]
     return Selection(
-        sorted({*unreadable, *changed, *_less_unchanged_refusals(context, unsettled)}),
+        sorted({*unreadable, *changed, *_less_unchanged_refusals(context, still_open)}),
         [alarm for alarm in (overdue_manifest(db, feed, batches), unbatched) if alarm],
         present=[*unreadable, *(batch.batch_id for batch in batches if not batch.gone)],
     )
@@ -159,36 +176,28 @@ def _with_other_rows(db: Database, tables: FeedTables, batch_ids: Collection[str
         among = set(batch_ids) if readable is None else set(batch_ids) & set(readable)
         with inputs.reading():
             landed = inputs.landed(among, covered)
-            return db.column(
-                "gate/changed_rows", feed=feed.name, settings=feed.settings, batch_ids=among, landed=landed
-            )
+            return db.column("gate/changed_rows", feed=feed.name, batch_ids=among, landed=landed)
 
     changed, unreadable = _of_readable(db, inputs, find)
     return changed + sorted(set(unreadable) & set(batch_ids))
 
 
 def _less_unchanged_refusals(context: Context, batch_ids: list[str]) -> list[str]:
-    """A schedule does not judge a refusal again if nothing has happened that could change it."""
+    """A schedule does not judge a refusal again while everything that it was judged on is the same."""
     db, tables, feed = context.session.db, context.tables, context.tables.feed
     if not context.request.automatic or not batch_ids or context.obstacles:
         return batch_ids
-    tests = row_tests(context.session.project.graph, feed)
     if not tables.inputs.can_read(batch_ids):
         return batch_ids
-    with tables.inputs.reading(landing=False):
-        resting = db.column(
-            "gate/resting_refusals",
-            feed=feed.name,
-            settings=feed.settings,
-            batch_ids=batch_ids,
-            declared=tables.inputs.declared(batch_ids),
-            completed=tables.inputs.completed(batch_ids),
-            gate_sql_revision=context.gate_sql_revision,
-            thresholds=[limit for limit in feed.thresholds.values() if limit is not None],
-            tests_read_other_tables=any(len(test.depends_on.nodes) > 1 for test in tests),
-        )
-    moved = _with_other_rows(db, tables, resting, tables.inputs.columns) if resting else []
-    return sorted(set(batch_ids) - set(resting) | set(moved))
+    resting = [
+        refusal.batch_id
+        for refusal in standing_refusals(db, feed, tables.inputs, batch_ids)
+        if refusal.is_complete
+        and not refusal.grounds_have_changed
+        and refusal.gate_sql_revision == context.gate_sql_revision
+    ]
+    reloaded = _with_other_rows(db, tables, resting, tables.inputs.columns) if resting else []
+    return sorted(set(batch_ids) - set(resting) | set(reloaded))
 
 
 def _history_to_adopt(db: Database, tables: FeedTables, last: date) -> Selection:

@@ -28,6 +28,8 @@ class Gap:
     # Each control total's sum by its name, as text.
     declared_totals: dict[str, str | None] | None
     observed_totals: dict[str, str] | None
+    # Under `min_volume`: an estimate from the tenant's earlier days.
+    usual_row_count: int | None = None
 
     @property
     def loadable(self) -> bool:

@@ -113,6 +113,8 @@ create table batch_census (
     partition_count bigint not null,
     expected_row_count numeric not null,
     observed_row_count numeric not null,
+    -- The newest load time in the batch, `deleted` rows included. A plain run takes the batch again when there is a newer.
+    newest_load timestamptz,
     primary key (gate_run_id, batch_id)
 );
 create trigger append_only before delete or update or truncate on batch_census
@@ -137,6 +139,9 @@ create table census (
     freshness text not null,
     declared_totals jsonb,
     observed_totals jsonb,
+    -- The estimate that `min_volume` compared the count with, and the earlier days that it came from.
+    usual_row_count bigint,
+    usual_dates date[],
     primary key (gate_run_id, batch_id, partition_key)
 );
 create trigger append_only before delete or update or truncate on census
@@ -174,6 +179,8 @@ create table revision_authorization (
     gate_run_id text references gate_run(gate_run_id),
     database_role text not null default session_user,
     authorized_at timestamptz not null default clock_timestamp(),
+    -- An authorization of a batch whose manifest has gone. It has no lines, so the batch owes nothing more.
+    cancels boolean not null default false,
     check ((method = 'authorize') = (authorized_by is not null and reason is not null))
 );
 create index on revision_authorization (feed, batch_id);
@@ -408,7 +415,7 @@ create table excuse (
     gate_run_id text not null,
     batch_id text not null,
     partition_key text not null,
-    why text not null check (why in ('settled', 'superseded', 'kept')),
+    why text not null check (why in ('settled', 'superseded', 'kept', 'dropped', 'unverified')),
     primary key (gate_run_id, batch_id, partition_key)
 );
 create trigger append_only before delete or update or truncate on excuse
@@ -451,7 +458,9 @@ create table erasure (
     erased_by text not null,
     reason text not null,
     database_role text not null default session_user,
-    erased_at timestamptz not null default clock_timestamp()
+    erased_at timestamptz not null default clock_timestamp(),
+    -- The delivery that the tenant was erased from, if the feed belonged to one.
+    delivery text
 );
 create trigger append_only before delete or update or truncate on erasure
 for each statement execute function refuse_rewrite();
@@ -540,7 +549,10 @@ create table intent (
     business_date text,
     writes boolean not null,
     -- The statements that record it.
-    record text not null
+    record text,
+    -- An intent holds its plan as data, which a later migration can rewrite. `record` is set only in an intent that was
+    -- left pending by a release which stored SQL.
+    plan json
 );
 
 -- The present and the past: each time that something kept a feed from being judged at all.
@@ -570,6 +582,50 @@ create table fault_alert (
 );
 create index on fault_alert (fault_id);
 create trigger append_only before delete or update or truncate on fault_alert
+for each statement execute function refuse_rewrite();
+
+-- A cache: what was last read from a warehouse outside this database, kept until that table has a new snapshot.
+create table cached_copy (
+    name text primary key,
+    version text not null,
+    types json not null,
+    -- Compressed CSV.
+    lines bytea not null
+);
+
+-- A digest of everything that a refusal was judged on, apart from the landing rows, which the census has.
+create table refusal (
+    gate_run_id text not null,
+    batch_id text not null,
+    grounds text not null,
+    -- False if it also rests on something that no digest covers: the clock, or whatever a user's test reads.
+    is_complete boolean not null,
+    primary key (gate_run_id, batch_id)
+);
+create trigger append_only before delete or update or truncate on refusal
+for each statement execute function refuse_rewrite();
+
+-- The hash of each withdrawn row, by which the rows are recognized among others that land later.
+create table withdrawn_rows (
+    withdrawn_rows_id bigint generated always as identity primary key,
+    feed text not null references feed(feed),
+    batch_id text not null,
+    partition_key text not null,
+    -- As in `withdrawn_partition`.
+    fingerprint numeric not null,
+    -- The columns that the hashes cover.
+    columns jsonb not null,
+    row_hashes bigint[] not null
+);
+create index on withdrawn_rows (feed, batch_id);
+create trigger append_only before delete or update or truncate on withdrawn_rows
+for each statement execute function refuse_rewrite();
+
+-- Passes that earlier releases gave wrongly, or may have. The next plain run judges their batches again.
+create table doubted_judgement (
+    judgement_id bigint primary key references judgement(judgement_id)
+);
+create trigger append_only before delete or update or truncate on doubted_judgement
 for each statement execute function refuse_rewrite();
 
 create view waiver_status as
@@ -792,14 +848,15 @@ cross join lateral (
             measured.declared_totals,
             measured.observed_totals,
             measured.fingerprint as observed_fingerprint,
+            measured.usual_row_count,
             holding.state as holding_state,
             excused.why as excuse
         from measured
         full join own on measured.tenant_id = own.tenant_id and array[measured.business_date] = array[own.business_date]
-        -- A partition that a refused revision dropped is still published, but no longer measured.
         full join holding using (partition_key)
         full join excused using (partition_key)
-        where measured.declared is not null or holding.state is not null
+        -- A partition that a revision drops is shown until the drop has been published.
+        where holding.state is not null or (measured.declared is not null and excused.why is distinct from 'dropped')
     ),
 
     judged as (
@@ -852,7 +909,8 @@ cross join lateral (
         end as state,
         declared_totals,
         observed_totals,
-        observed_fingerprint
+        observed_fingerprint,
+        usual_row_count
     from judged
 ) as part;
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import date
 
 from partition_gate_dagster.errors import GateError, UsageError
-from partition_gate_dagster.evidence.records import Cause
 from partition_gate_dagster.gate.mending import bring_into_step
-from partition_gate_dagster.gate.plan import Plan
-from partition_gate_dagster.gate.publication import Change, publish
+from partition_gate_dagster.gate.publication import publish
 from partition_gate_dagster.gate.request import Progress, silent
 from partition_gate_dagster.gate.session import Session, open_session
+from partition_gate_dagster.gate.take_backs import Signed as Signed
+from partition_gate_dagster.gate.take_backs import erasure, withdrawal, withdrawal_record
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
-from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.ledger.statement import Statement, execute_all
+from partition_gate_dagster.ledger.database import Database, Row, WarehouseError
+from partition_gate_dagster.ledger.statement import execute_all
 from partition_gate_dagster.operations.signatures import require_consumer
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
@@ -32,13 +32,6 @@ class TakenBack:
     row_count: int
 
 
-@dataclass(frozen=True)
-class Signed:
-    by: str
-    reason: str
-    dry_run: bool = False
-
-
 def withdraw(
     project: Project,
     feed: Feed,
@@ -52,34 +45,34 @@ def withdraw(
 ) -> list[TakenBack]:
     """Take the selection's rows out, and keep the same rows from going out again. With `undo`, lift that ban."""
     with _session(project, feed, "withdraw", signed, progress) as session:
-        db = session.db
-        selection = {"batch_id": batch_id, "tenants": tenants, "business_date": business_date, "lifts": undo}
-        found = {
-            tables.feed.name: [
-                TakenBack(**row) for row in db.rows("operations/withdrawable", feed=tables.feed.name, **selection)
-            ]
+        db, selection = session.db, {"batch_id": batch_id, "tenants": tenants, "business_date": business_date}
+        found = [
+            (
+                tables,
+                db.rows("operations/withdrawable", feed=tables.feed.name, lifts=undo, **selection),
+                [] if undo else _unpublished(db, tables, batch_id, selection),
+            )
             for tables in session.feeds
-        }
-        taken = [one for of_feed in found.values() for one in of_feed]
+        ]
+        taken = [
+            TakenBack(row["feed"], *BatchPartition.of(row), row["row_count"])
+            for _, published, unpublished in found
+            for row in (*published, *unpublished)
+        ]
         unmatched = sorted(set(tenants) - {str(one.tenant_id) for one in taken})
         if unmatched or not taken:
             tenant = f" for tenant {unmatched[0]}" if unmatched else ""
             raise UsageError(
                 f"Batch {batch_id} has nothing {'withdrawn' if undo else 'published'}{tenant} in that selection."
             )
-
-        signatures = {}
-        for name in filter(found.get, found):
-            partitions = [_partition(one)._asdict() for one in found[name]]
-            values = {"feed": name, "batch_id": batch_id, "lifts": undo, "signed": asdict(signed)}
-            signatures[name] = Statement("operations/record_withdrawal", values | {"partitions": partitions})
         if signed.dry_run:
             return taken
         if undo:
+            lifted = [(tables, [BatchPartition.of(row)._asdict() for row in rows]) for tables, rows, _ in found if rows]
             with db.transaction():
-                execute_all(db, signatures.values())
+                execute_all(db, [withdrawal_record(one, batch_id, signed, rows, lifts=True) for one, rows in lifted])
         else:
-            _remove(session, found, "withdraw", signatures)
+            publish(db, [withdrawal(db, tables, batch_id, signed, *rows) for tables, *rows in found if any(rows)])
         return taken
 
 
@@ -87,19 +80,21 @@ def erase(project: Project, feed: Feed, tenant: str, signed: Signed, progress: P
     """Take all of a tenant's rows out. From then on the gate sees nothing of that tenant in its inputs."""
     with _session(project, feed, "erase", signed, progress) as session:
         db = session.db
-        values = {"feeds": [tables.feed.name for tables in session.feeds], "tenant": tenant}
-        if not db.value("operations/knows_tenant", **values):
-            raise UsageError(f"The gate has never judged a partition of tenant {tenant} in feed `{feed.name}`.")
-        found = {tables.feed.name: _rows_of_tenant(db, tables, tenant) for tables in session.feeds}
-        signatures = {}
-        for name, taken in found.items():
-            rows = sum(one.row_count for one in taken)
-            signatures[name] = Statement(
-                "operations/record_erasure", {"feed": name, "tenant": tenant, "rows": rows, "signed": asdict(signed)}
+        known = db.value("operations/knows_tenant", feeds=[tables.feed.name for tables in session.feeds], tenant=tenant)
+        if not known and not any(_has_tenant(db, tables, tenant) for tables in session.feeds):
+            raise UsageError(
+                f"The gate has never judged a partition of tenant {tenant} in feed `{feed.name}`, and none is declared "
+                "or has landed."
             )
+        changes, taken = [], []
+        for tables in session.feeds:
+            change, by_hand = erasure(db, tables, tenant, signed)
+            changes.append(change)
+            taken += [TakenBack(tables.feed.name, *one.partition, one.rows) for one in change.plan.removals.values()]
+            taken += [TakenBack(tables.feed.name, "(no batch)", tenant, None, by_hand)] if by_hand else []
         if not signed.dry_run:
-            _remove(session, found, "erase", signatures)
-        return [one for of_feed in found.values() for one in of_feed]
+            publish(db, changes)
+        return taken
 
 
 @contextmanager
@@ -112,26 +107,32 @@ def _session(project: Project, feed: Feed, verb: str, signed: Signed, progress: 
             if hidden := tables.inputs.hidden_rows():
                 raise GateError(hidden[0])
             if not signed.dry_run:
-                session.notify(bring_into_step(session.db, tables))
+                session.notify(bring_into_step(session.db, tables, thoroughly=True))
         yield session
 
 
-def _rows_of_tenant(db: Database, tables: FeedTables, tenant: str) -> list[TakenBack]:
-    """The table is asked as well as the ledger, so that no row stays for want of a record."""
-    holdings = tables.published.holdings()
-    rows = db.rows("operations/rows_of_tenant", feed=tables.feed.name, tenant=tenant, holdings=holdings)
-    return [TakenBack(**row) for row in rows]
+def _unpublished(db: Database, tables: FeedTables, batch_id: str, selection: dict[str, object]) -> list[Row]:
+    """Published rows must be withdrawable even while the landing table cannot be read."""
+    feed, inputs = tables.feed, tables.inputs
+    try:
+        with inputs.reading():
+            return db.rows(
+                "operations/unpublished_partitions",
+                feed=feed.name,
+                landed=inputs.landed([batch_id], inputs.columns),
+                exclusive=feed.settings.overlap != "append",
+                **selection,
+            )
+    except (UsageError, WarehouseError) as error:
+        if isinstance(error, WarehouseError) and not error.is_bad_value:
+            raise
+        return []
 
 
-def _remove(
-    session: Session, found: dict[str, list[TakenBack]], cause: Cause, signatures: dict[str, Statement]
-) -> None:
-    changes = [Change(tables, Plan(), signature=signatures.get(tables.feed.name)) for tables in session.feeds]
-    for change in changes:
-        for one in found[change.tables.feed.name]:
-            change.plan.remove(_partition(one), cause, one.row_count)
-    publish(session.db, changes)
-
-
-def _partition(one: TakenBack) -> BatchPartition:
-    return BatchPartition(one.batch_id, one.tenant_id, one.business_date)
+def _has_tenant(db: Database, tables: FeedTables, tenant: str) -> bool:
+    """A ledger that was restored may be older than the tenant."""
+    inputs = tables.inputs
+    with inputs.reading():
+        return bool(
+            db.value("operations/has_tenant", tenant=tenant, declared=inputs.declared(), landed=inputs.landed())
+        )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from datetime import date
 from typing import NamedTuple
 
 from partition_gate_dagster.evidence.records import Decision, role_to_act
@@ -9,7 +10,7 @@ from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.incidents import Incident
 
 _SIGNED = ("--by", "NAME", "--reason", "TEXT")
-_SETTLED_BY_AUTHORIZING = {
+_ENDED_BY_AUTHORIZING = {
     "MULTIPLE_MANIFEST_REVISIONS",
     "MANIFEST_REVISION_MISMATCH",
     "MANIFEST_NOT_AUTHORIZED",
@@ -35,35 +36,65 @@ def who_must_act(decision: Decision, reasons: Collection[str], owners: Mapping[s
 
 
 def next_steps(
-    decision: Decision, reasons: Collection[str], batch_id: str | None, revision: str | None, *, several: bool = False
+    decision: Decision,
+    reasons: Collection[str],
+    batch_id: str | None,
+    revision: str | None,
+    others: Sequence[str | None] = (),
 ) -> list[Step]:
-    """Advise on one batch. With `several`, it is the first of those with this decision."""
+    """Advise on one batch. `others` are further batches with the same decision, for which the same owner must act."""
     batch = ["--batch", batch_id] if batch_id is not None else []
-    again = ["run"] if several else ["run", *batch]
-    if decision is Decision.RECOVER and set(reasons) == {"DELIVERY_INCOMPLETE"}:
-        return [Step("Have the other table of its delivery mended, then:", again)]
-    if decision is Decision.RECOVER and set(reasons) == {"WITHDRAWN"}:
-        undo = ["withdraw", "--undo", *batch, *_SIGNED]
-        return [Step("Have the rows corrected; or let them out as they are:", undo), Step("Then:", again)]
+    again = ["run"] if others else ["run", *batch]
+    if decision is Decision.UNKNOWN:
+        return [Step("Remove the cause above, then:", again)]
     if decision is Decision.RECOVER:
-        return [
-            Step("List what to ask for:", ["missing", *again[1:]]),
-            Step("Have it delivered or corrected, then:", again),
-        ]
+        return _to_recover(set(reasons), batch, again)
     if decision is Decision.HOLD and set(reasons) == {"STALE"}:
         waive = ["waive", *batch, *_SIGNED, "--expires", "24h"]
         return [Step("Have it loaded again; or accept it as it is:", waive), Step("Then:", again)]
     if decision is Decision.HOLD:
         return [Step("Have what is missing delivered, or its load times corrected, then:", again)]
-    if decision is Decision.UNKNOWN:
-        return [Step("Remove the cause above, then:", again)]
+    if "ROSTER_CHANGED" in reasons:
+        days = _as_dates([batch_id, *others]) if others else None
+        authorize = ["authorize", *(days or batch), *_SIGNED]
+        return [Step("If the edit to the roster is meant, accept it:", authorize), Step("Then:", ["run"])]
     steps = [Step("Have the manifest supplied or corrected, then:", again)]
-    if _SETTLED_BY_AUTHORIZING.intersection(reasons):
+    if "MANIFEST_MISSING" in reasons and "UNEXPECTED_PARTITION" not in reasons and batch:
+        steps.append(Step("If the batch was called off, cancel it instead:", ["authorize", *batch, *_SIGNED]))
+    elif "MANIFEST_MISSING" in reasons and "UNEXPECTED_PARTITION" in reasons and "MANIFEST_ALTERED" not in reasons:
+        steps.append(Step("If it is history from before the gate, instead:", ["adopt", "--to", "DATE", *_SIGNED]))
+    elif "MANIFEST_MISSING" not in reasons and _ENDED_BY_AUTHORIZING.intersection(reasons):
         authorize = ["authorize", *batch, "--revision", revision or "REVISION", *_SIGNED]
         steps.append(Step("If the manifest is right as it stands, first:", authorize))
-    elif {"MANIFEST_MISSING", "UNEXPECTED_PARTITION"} <= set(reasons):
-        steps.append(Step("If it is history from before the gate, instead:", ["adopt", "--to", "DATE", *_SIGNED]))
     return steps
+
+
+def _to_recover(reasons: set[str], batch: list[str], again: list[str]) -> list[Step]:
+    own = reasons - {"DELIVERY_INCOMPLETE"}
+    if not own:
+        return [Step("Deal with the other table of its delivery, which the finding names, then:", again)]
+    if own == {"WITHDRAWN"}:
+        advice = "Have the rows corrected, in every table of the delivery if there is one; or let them out as they are:"
+        return [Step(advice, ["withdraw", "--undo", *batch, *_SIGNED]), Step("Then:", again)]
+    steps = [Step("List what to ask for:", ["missing", *again[1:]])]
+    partition = [*batch, "--tenant", "TENANT", *_SIGNED]
+    if "LOW_VOLUME" in own:
+        advice = "If the tenant really is that small now, one waiver also lowers its usual size for later days:"
+        steps.append(Step(advice, ["waive", *partition, "--expires", "3650d"]))
+    if "ROWS_REMOVED" in own:
+        advice = "If the rows were meant to go, take the old ones back, and the next run publishes what is left:"
+        steps.append(Step(advice, ["withdraw", *partition]))
+    last = "Have it delivered or corrected, then:" if len(steps) == 1 else "Or have it delivered or corrected. Then:"
+    return [*steps, Step(last, again)]
+
+
+def _as_dates(batch_ids: Sequence[str | None]) -> list[str] | None:
+    """Give the range of batches that are named by their dates, as a roster's are."""
+    try:
+        dates = sorted(date.fromisoformat(str(batch_id)).isoformat() for batch_id in batch_ids)
+    except ValueError:
+        return None
+    return ["--from", dates[0], "--to", dates[-1]]
 
 
 def advise(incidents: Sequence[Incident], feed: RecordedFeed) -> list[Advice]:
@@ -73,7 +104,8 @@ def advise(incidents: Sequence[Incident], feed: RecordedFeed) -> list[Advice]:
         kinds[incident.decision, incident.must_act].append(incident)
     advice = []
     for first, *others in kinds.values():
-        steps = next_steps(first.decision, first.reasons, first.batch_id, first.manifest_revision, several=bool(others))
+        other_ids = [other.batch_id for other in others]
+        steps = next_steps(first.decision, first.reasons, first.batch_id, first.manifest_revision, other_ids)
         if feed.settings.get("loader") and first.decision is Decision.RECOVER:
             steps.append(Step("Or have the feed's loader fetch it:", ["recover", *steps[-1].arguments[1:]]))
         advice.append(Advice(first.decision, first.reasons, steps))

@@ -13,6 +13,7 @@ MEANINGS = {
     "MANIFEST_REVISION_MISMATCH": "the manifest's revision is not the authorized one",
     "MANIFEST_NOT_AUTHORIZED": "nobody has authorized the manifest",
     "MANIFEST_ALTERED": "the manifest changed under the same revision",
+    "ROSTER_CHANGED": "the roster was edited for a day that had already been judged",
     "PARTITION_ALREADY_PUBLISHED": "another batch has already published this partition",
     "DUPLICATE_MANIFEST_KEY": "the manifest declares this partition more than once",
     "NEGATIVE_EXPECTED_COUNT": "the manifest declares a negative row count",

@@ -143,6 +143,10 @@ class PublishedTable(PublishedColumns):
         """Split the batches into groups that one `apply` can publish. Raises UsageError if it could publish none."""
         return [set(batch_ids)]
 
+    def erase_unmarked(self, tenant: str, *, dry_run: bool) -> int:
+        """Remove the tenant's rows that were put in by hand, without the gate's columns. Return how many there were."""
+        return 0
+
     def settle(self) -> list[str]:
         """On taking the lock: end any `apply` that its last holder left unfinished, and say how it came out."""
         return []
@@ -157,7 +161,7 @@ class FeedTables:
     feed: Feed
     inputs: Inputs
     published: PublishedTable
-    # Set under `key_scope: feed`.
+    # None where the warehouse cannot follow single rows. It must then refuse `key_scope: feed`.
     keys: Keys | None = None
 
 

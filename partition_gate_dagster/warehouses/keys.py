@@ -1,9 +1,11 @@
-"""What `key_scope: feed` needs of a warehouse: where else a key is, in the landing table and in the published one."""
+"""Following single rows, by their keys and hashes. A warehouse that cannot look rows up cheaply leaves this out."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
+from partition_gate_dagster.ledger.catalog import Column
+from partition_gate_dagster.templates import Sql
 
 
 class Move(NamedTuple):
@@ -17,10 +19,16 @@ class Move(NamedTuple):
 
 class Keys(Protocol):
     def moves(self, batch_ids: Collection[str]) -> list[Move]:
-        """Return the moves into and out of these batches."""
+        """Return the moves into and out of these batches. Under `key_scope: batch`, those within each of them."""
 
     def repeats(self, batch_ids: Collection[str]) -> list[tuple[BatchPartition, BatchPartition]]:
         """Return each pair of partitions, of two different batches among these, in which one key has landed."""
 
     def keep_index(self) -> None:
         """Index the published table's key, so that looking up a new batch's keys does not read all of history."""
+
+    def landed_hashes(self, batch_ids: Collection[str], covered: Sequence[Column]) -> Sql:
+        """Select `batch_id`, `tenant_id`, `business_date` and `row_hash` for each landing row of these batches."""
+
+    def published_hashes(self, batch_ids: Collection[str], covered: Sequence[Column]) -> Sql:
+        """Select the same for each published row."""

@@ -1,6 +1,6 @@
 """`adopt` publishes history that has no manifests, marks it so, and overrules no refusal."""
 
-from tests.support.lab import SIGNED, reasons
+from tests.support.lab import BATCH, DAY, SIGNED, reasons
 
 ROWS = {"tenant_a": 2, "tenant_b": 1}
 
@@ -43,10 +43,40 @@ def test_adopted_rows_stand_until_a_manifest_verifies_or_restates_them(lab):
     assert [judged[batch]["final_decision"] for batch in ("verified", "restatement")] == ["PUBLISH"] * 2
     assert lab.states("verified") == dict.fromkeys(ROWS, "published")
     assert lab.states("restated") == dict.fromkeys(ROWS, "superseded")
-    assert (None, "MANIFEST_MISSING") in reasons(lab.run("grown"))
-    assert lab.published() == lab.landed(where="batch_id <> 'restated' and tenant_id <> 'stranger'")
-
-    again = lab.cli("adopt", "--to", "2026-08-31", *SIGNED, "--json")
-    assert (again.exit_code, [batch["batch_id"] for batch in again.json["batches"]]) == (0, ["grown"])
+    assert judged["grown"]["final_decision"] == "ADOPT"
     assert lab.published() == lab.landed(where="batch_id <> 'restated'")
     assert lab.judge() == {}
+
+    # Rows of a later date than the adoption's are not history.
+    lab.land("grown", {"newcomer": 1}, "2026-09-01")
+    assert (None, "MANIFEST_MISSING") in reasons(lab.judge()["grown"])
+    assert "newcomer" not in lab.published("tenant_id")
+
+
+def test_adopted_history_follows_its_landing_rows_and_stays_adopted(lab):
+    lab.declare(max_removed="10%")
+    lab.land(tenants={"tenant_a": 20, "tenant_b": 20})
+    lab.sql("truncate delivery_completion")
+    lab.cli("adopt", "--to", DAY, *SIGNED)
+    whole_rows = "(record_id, amount, channel)::text"
+
+    lab.sql("alter table source_events add channel text default 'pos'; delete from source_events where amount = 200")
+    lab.sql("update source_events set amount = 10.01, loaded_at = now() where amount = 10")
+    done = lab.cli("run", "--json")
+    assert (done.exit_code, done.json["batches"][0]["final_decision"]) == (0, "ADOPT")
+    assert (lab.published(whole_rows), set(lab.states().values())) == (lab.landed(whole_rows), {"adopted"})
+    assert lab.cli("verify", lab.directory / done.json["batches"][0]["evidence"], "--json").json["damage"] == []
+
+    published = lab.published()
+    lab.sql("delete from source_events where tenant_id = 'tenant_b' and amount > 100")
+    refused = lab.judge(command="sweep")[BATCH]
+    still_open = {(one["tenant_id"], one["reason"]) for one in refused["findings"] if not one["accepted_by"]}
+    assert (refused["final_decision"], still_open) == ("RECOVER", {("tenant_b", "ROWS_REMOVED")})
+    assert lab.published() == published
+
+    # The advice for rows that were meant to go.
+    lab.cli("withdraw", "--batch", BATCH, "--tenant", "tenant_b", *SIGNED)
+    assert (lab.cli("run").exit_code, lab.published(), set(lab.states().values())) == (0, lab.landed(), {"adopted"})
+
+    lab.sql("truncate source_events")
+    assert (lab.judge(command="sweep"), lab.run()["final_decision"], len(lab.published())) == ({}, "ADOPT", 29)

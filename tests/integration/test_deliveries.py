@@ -1,6 +1,8 @@
 """Several feeds in one command, and feeds that share a `delivery`."""
 
-from tests.support.lab import BATCH, SIGNED, reasons
+import pytest
+
+from tests.support.lab import BATCH, SIGNED, feed_table, reasons
 
 COUNTS = "select (select count(*) from published_batch), (select count(*) from published_items)"
 
@@ -57,3 +59,80 @@ def test_every_named_feed_is_judged_and_one_that_is_broken_stops_no_other(lab):
     lab.sql("drop table items; update source_events set amount = 1")
     done = lab.cli("sweep", "--all", "--json")
     assert (done.exit_code, list(done.json["errors"]), set(lab.published("amount"))) == (1, ["items"], {1})
+
+
+def with_own_manifests(lab, **settings):
+    lab.sql("create table items as table source_events; create table items_manifest as table expected_partitions")
+    settings |= {"delivery": "sales", "completions": None}
+    items = feed_table("items", **settings, publish_as="published_items", manifest="items_manifest")
+    lab.declare(feed_table(**settings), items, {"name": "items_manifest"})
+
+
+def test_feeds_that_lack_the_same_partition_do_not_blame_each_other_and_one_ruling_covers_both(lab):
+    lab.deliver(but=["tenant_c"])
+    lab.add_items(delivery="sales")
+    assert [reasons(batch) for batch in by_feed(lab.cli("run", "--all", "--json")).values()] == [
+        {("tenant_c", "MISSING_DELIVERY")}
+    ] * 2
+    whole = ("--feed", "items", "--delivery", "--batch", BATCH, *SIGNED, "--json")
+    assert len(lab.cli("waive", *whole, "--expires", "1h").json["waivers"]) == 2
+    assert (lab.cli("run", "--all").exit_code, lab.sql(COUNTS)) == (0, [(4, 4)])
+
+    lab.sql("delete from expected_partitions where tenant_id = 'tenant_c'")
+    assert lab.cli("run", "--all").exit_code == 20
+    assert len(lab.cli("authorize", *whole).json["authorizations"]) == 2
+    assert (lab.cli("run", "--all").exit_code, "tenant_c" in lab.states()) == (0, False)
+
+    lab.cli("withdraw", "--feed", "items", "--batch", BATCH, "--tenant", "tenant_a", *SIGNED)
+    lab.sql("update items set amount = 1")
+    done = lab.cli("run", "--all")
+    assert "source_events still has the rows that were withdrawn" in done.stdout
+    assert ("withdraw --undo" in done.stdout, "the producer" in done.stdout) == (True, False)
+
+
+def test_manifests_that_order_two_restatements_differently_do_not_part_a_delivery(lab):
+    for batch in ("b1", "b2"):
+        lab.deliver(batch, {"tenant_a": 1})
+    with_own_manifests(lab, overlap="replace")
+    lab.sql("update items_manifest set manifest_created_at = now() where batch_id = 'b1'")
+    assert (lab.cli("run", "--all").exit_code, lab.sql(COUNTS)) == (20, [(0, 0)])
+
+    lab.sql("truncate items_manifest; insert into items_manifest table expected_partitions")
+    lab.cli("authorize", "--feed", "items", "--batch", "b1", *SIGNED)
+    assert lab.cli("run", "--all").exit_code == 0
+    assert (
+        lab.column("select batch_id from published_batch union all select batch_id from published_items") == ["b2"] * 2
+    )
+
+
+def test_a_feed_with_nothing_left_to_deliver_does_not_hold_its_delivery(lab):
+    lab.deliver(tenants={"tenant_a": 2, "tenant_b": 2})
+    with_own_manifests(lab)
+    lab.sql("delete from items where tenant_id = 'tenant_b'; delete from items_manifest where tenant_id = 'tenant_b'")
+    lab.cli("run", "--all")
+    lab.cli("erase", "--feed", "items", "--tenant", "tenant_a", *SIGNED)
+    assert (lab.cli("run", "--all").exit_code, len(lab.sql("table published_batch_current"))) == (0, 2)
+
+    lab.deliver("no items", {"tenant_b": 1}, "2026-09-23")
+    assert (None, "MANIFEST_MISSING") in reasons(by_feed(lab.cli("run", "--all", "--json"))["items", "no items"])
+    assert "is cancelled" in lab.cli("authorize", "--feed", "items", "--batch", "no items", *SIGNED).stdout
+    assert (lab.cli("run", "--all").exit_code, lab.sql(COUNTS)) == (0, [(3, 0)])
+
+
+@pytest.mark.parametrize("erased_from", ["sales", None])
+def test_a_feed_that_joins_a_delivery_takes_over_what_was_taken_back(lab, erased_from):
+    lab.deliver()
+    lab.sql("create table items as table source_events")
+    lab.declare(feed_table(delivery=erased_from), feed_table("items", publish_as="published_items"))
+    lab.cli("run", "--all")
+    erase = ("erase", "--feed", "source_events", "--tenant", "tenant_a", *SIGNED)
+    lab.cli(*erase)
+    lab.cli("withdraw", "--feed", "source_events", "--batch", BATCH, "--tenant", "tenant_b", *SIGNED)
+    lab.declare(feed_table(delivery="sales"), feed_table("items", publish_as="published_items", delivery="sales"))
+    if erased_from is None:
+        refused = lab.cli("run", "--all")
+        assert (refused.exit_code, "Erase it there too" in refused.stderr, lab.sql(COUNTS)) == (2, True, [(2, 6)])
+        lab.cli(*erase)
+    assert (lab.cli("run", "--all").exit_code, lab.sql(COUNTS)) == (20, [(2, 2)])
+    lab.cli("withdraw", "--undo", "--feed", "items", "--batch", BATCH, *SIGNED)
+    assert (lab.cli("run", "--all").exit_code, lab.sql(COUNTS)) == (0, [(4, 4)])

@@ -121,3 +121,30 @@ def test_a_test_can_be_kept_out_of_the_gate_and_an_empty_batch_runs_none(lab):
     complete(lab, "empty", 0)
     lab.sql("update source_events set amount = null")
     assert outcomes(lab.judge()) == {"two": ("PUBLISH",), "one": ("RECOVER", "ROW_TEST_FAILED"), "empty": ("PUBLISH",)}
+
+
+def test_rows_need_a_total_and_float_noise_in_it_is_no_mismatch(lab):
+    lab.sql("alter table expected_partitions add amount_total numeric")
+    lab.declare(counts="at_least", totals={"amount_total": "amount"})
+    declared = {"noise": "29.999999999999997", "15th digit": "29.9999999999999", "a cent": "1000000000000030.01"}
+    deliver_each(lab, {"no total": (0, 2), **dict.fromkeys(declared, (2, 2))})
+    lab.sql("update source_events set amount = amount + 1e15 where record_id = 'a cent/tenant_a/1'")
+    for batch, total in declared.items():
+        lab.sql("update expected_partitions set amount_total = %s where batch_id = %s", total, batch)
+    batches = lab.judge()
+    assert outcomes(batches) == {
+        "no total": ("REJECT_MANIFEST", "MANIFEST_NULL_FIELD"),
+        "noise": ("PUBLISH",),
+        **dict.fromkeys(("15th digit", "a cent"), ("RECOVER", "CONTROL_TOTAL_MISMATCH")),
+    }
+    assert lab.cli("verify", lab.directory / batches["noise"]["evidence"], "--json").json["damage"] == []
+
+
+def test_under_a_tolerance_a_completion_can_state_the_count_after_a_deletion(lab):
+    lab.declare(tolerance="10%")
+    deliver_each(lab, {"x": (20, 20)})
+    lab.judge()
+    lab.sql("delete from source_events where amount = 10")
+    assert outcomes(lab.judge(command="sweep")) == {"x": ("RECOVER", "ROWS_REMOVED", "ROW_COUNT_MISMATCH")}
+    complete(lab, "x", 19)
+    assert (lab.judge()["x"]["final_decision"], lab.published()) == ("PUBLISH", lab.landed())

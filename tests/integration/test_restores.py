@@ -77,3 +77,48 @@ def test_after_a_dump_into_a_database_of_another_name_all_is_as_it_was(lab, post
             assert (swept["batches"], swept["notices"]) == ([], [])
     finally:
         lab.sql("drop database moved (force)")
+
+
+def test_a_restore_is_noticed_though_the_last_changes_cancel_out(lab):
+    lab.deliver()
+    lab.run()
+    lab.sql("create table backup as table published_batch")
+    lab.cli("erase", "--tenant", "tenant_a", *SIGNED)
+    lab.deliver("next", {"tenant_b": 1}, "2026-09-23")
+    lab.judge()
+    lab.cli("withdraw", "--batch", "next", *SIGNED)
+    lab.sql("truncate published_batch; insert into published_batch table backup")
+    lab.cli("run")
+    assert set(lab.published("tenant_id")) == {"tenant_b", "tenant_c"}
+
+
+def test_a_withdrawal_that_was_lifted_stays_lifted_in_a_restored_table(lab):
+    lab.deliver()
+    lab.run()
+    back_up(lab)
+    for undo in ((), ("--undo",)):
+        lab.cli("withdraw", "--batch", BATCH, "--tenant", "tenant_a", *SIGNED, *undo)
+    lab.run()
+    published = lab.published()
+    restore(lab, "table")
+    lab.sql("truncate source_events")
+    assert (lab.cli("run").exit_code, lab.published()) == (0, published)
+
+
+def test_a_withdrawal_and_an_erasure_can_be_repeated_for_what_a_restored_ledger_never_saw(lab):
+    lab.deliver()
+    lab.run()
+    back_up(lab)
+    lab.deliver("next", {"tenant_b": 2, "newcomer": 2}, "2026-09-23")
+    lab.judge()
+    rulings = [
+        ("withdraw", "--batch", BATCH, "--tenant", "tenant_a", *SIGNED),
+        ("withdraw", "--batch", "next", "--tenant", "tenant_b", *SIGNED),
+        ("erase", "--tenant", "newcomer", *SIGNED),
+    ]
+    assert [lab.cli(*ruling).exit_code for ruling in rulings] == [0, 0, 0]
+    published = lab.published()
+    restore(lab, "ledger")
+    assert [lab.cli(*ruling).exit_code for ruling in rulings] == [0, 0, 0]
+    assert (lab.cli("run").exit_code, lab.published()) == (20, published)
+    assert (lab.states()["tenant_a"], lab.states("next")) == ("withdrawn", {"tenant_b": "withdrawn"})

@@ -3,7 +3,10 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from partition_gate_dagster.gate.pending_batches import pending_batches
 from partition_gate_dagster.gate.request import Request
+from partition_gate_dagster.ledger.open_ledger import connect
+from partition_gate_dagster.project.project import Project
 from tests.support.lab import BATCH, SIGNED, reasons
 
 TODAY = datetime.now(UTC).date()
@@ -95,3 +98,89 @@ def test_prune_deletes_only_the_runs_on_which_nothing_rests_and_records_it(lab):
     for table in ("source_events", "expected_partitions"):
         lab.sql(f"delete from {table} where tenant_id = 'tenant_c'")
     assert [("tenant_c", "MANIFEST_ALTERED") in reasons(one) for one in lab.judge().values()] == [True, True]
+
+
+def test_neither_retention_nor_a_purge_turns_a_waiver_or_a_withdrawal_into_a_pass(lab):
+    lab.declare(landing_retention="30d")
+    for number, name in enumerate(("never came", "purged", "withdrawn")):
+        lab.deliver(name, day=OLD - timedelta(number), but=[] if name == "withdrawn" else ["tenant_c"])
+        lab.cli("waive", "--batch", name, "--expires", "1h", *SIGNED)
+    lab.judge()
+    for table in ("source_events", "expected_partitions", "delivery_completion"):
+        lab.sql(f"delete from {table} where batch_id = 'purged'")
+    assert (lab.cli("run").exit_code, lab.states("purged")["tenant_c"]) == (0, "waived")
+
+    lab.sql("set session_replication_role = replica; update waiver set expires_at = now()")
+    withdraw = ("withdraw", "--batch", "withdrawn", "--tenant", "tenant_a", *SIGNED)
+    lab.cli(*withdraw)
+    assert {name: reasons(one) - {(None, "STALE")} for name, one in lab.judge().items()} == {
+        "never came": {("tenant_c", "MISSING_DELIVERY")},
+        "purged": {("tenant_c", "MISSING_DELIVERY")},
+        "withdrawn": {("tenant_a", "WITHDRAWN")},
+    }
+
+    lab.land("never came", {"tenant_c": 2}, OLD)
+    lab.cli(*withdraw, "--undo")
+    assert lab.cli("authorize", "--batch", "purged", *SIGNED, "--json").json["cancelled"]
+    assert (lab.cli("run").exit_code, len(lab.published())) == (0, 16)
+
+
+def test_rows_that_vanish_inside_the_retention_are_reported(lab):
+    lab.declare(landing_retention="30d")
+    lab.deliver(day=TODAY)
+    lab.run()
+    lab.sql("truncate source_events")
+    assert ("tenant_a", "MISSING_DELIVERY") in reasons(lab.judge(command="sweep")[BATCH])
+    assert len(lab.published()) == 6
+
+
+def test_authorizing_again_after_a_purge_removes_no_row(lab):
+    lab.declare(counts="at_least", completions=None)
+    for day in (OLD, TODAY):
+        lab.deliver("half purged", day=day)
+    lab.sql("update source_events set record_id = record_id || business_date")
+    lab.deliver("purged", day=OLD - timedelta(1))
+    lab.sql("update expected_partitions set expected_row_count = 0, allow_empty = true where batch_id = 'purged'")
+    lab.judge()
+    published = lab.published()
+    lab.sql("delete from source_events where business_date < %s", TODAY)
+    lab.sql("delete from expected_partitions where business_date = %s", OLD)
+    assert lab.cli("authorize", "--from", OLD - timedelta(1), "--to", TODAY, *SIGNED).exit_code == 0
+    assert [lab.cli(command).exit_code for command in ("run", "sweep")] == [0, 0]
+    assert (len(published), lab.published()) == (18, published)
+
+
+def test_a_schedule_and_a_sensor_see_everything_that_a_refusal_was_judged_on(lab):
+    lab.declare(revisions="latest")
+    lab.deliver("stray", {"tenant_a": 1})
+    lab.land("stray", {"stranger": 1})
+    for revision in ("r1", "r2"):
+        lab.expect("tied", {"tenant_a": 1}, TODAY, revision)
+    lab.land("tied", {"tenant_a": 1}, TODAY, "r2")
+    lab.sql("update expected_partitions set manifest_created_at = now() - interval '1 hour'")
+
+    def pending_and_judged():
+        project = Project(lab.directory)
+        with connect(project) as db:
+            pending = pending_batches(db, project.feed())
+        judged = {batch.batch_id: batch.final_decision for batch in lab.run_with(Request(automatic=True)).batches}
+        return pending and pending.batch_ids, judged
+
+    assert pending_and_judged()[1] == {"stray": "RECOVER", "tied": "REJECT_MANIFEST"}
+    assert pending_and_judged() == (None, {})
+    lab.sql("update expected_partitions set manifest_created_at = now() where manifest_revision = 'r2'")
+    assert pending_and_judged() == (["tied"], {"tied": "PUBLISH"})
+    lab.cli("erase", "--tenant", "stranger", *SIGNED)
+    assert pending_and_judged() == (["stray"], {"stray": "PUBLISH"})
+
+
+def test_a_schedule_judges_a_failed_test_again_because_it_may_read_anything(lab):
+    lab.write(
+        "tests/has_company.sql",
+        "select 1 from {{ source('landing', 'source_events') }} where (select count(*) from landing.source_events) < 2",
+    )
+    lab.deliver(tenants={"tenant_a": 1})
+    assert [batch.final_decision for batch in lab.run_with(Request(automatic=True)).batches] == ["RECOVER"]
+    lab.deliver("later", {"tenant_a": 1}, TODAY)
+    lab.run_with(Request(automatic=True))
+    assert lab.published() == lab.landed()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.lab import BATCH, reasons
+from tests.support.lab import BATCH, SIGNED, reasons
 
 
 @pytest.mark.parametrize("indexed", [False, True])
@@ -105,3 +105,24 @@ def test_a_value_that_cannot_be_read_keeps_no_other_batch_from_being_selected(la
     lab.sql("update source_events set amount = 1; update source_events set business_date = '' where batch_id = 'b2'")
     assert [batch["final_decision"] for batch in lab.judge(command="sweep").values()] == ["PUBLISH", "UNKNOWN"]
     assert set(lab.judge("--from=2026-01-01", "--to=2026-01-01", "--audit-only")) == {"b1", "b2", "b3"}
+
+
+def test_a_batch_that_is_called_off_is_reported_and_one_authorization_cancels_it(lab):
+    lab.deliver("published", day="2026-01-01")
+    lab.expect("called off", day="2026-01-02")
+    lab.deliver("landed", day="2026-01-03", but=["tenant_c"])
+    lab.judge()
+    lab.sql("truncate expected_partitions")
+    assert (None, "MANIFEST_MISSING") in reasons(lab.judge()["called off"])
+    assert "still owed batch called off" in lab.cli("run", "--json").json["notices"][0]
+    for batch in ("published", "landed", "never was"):
+        assert lab.cli("authorize", "--batch", batch, *SIGNED).exit_code == 2
+
+    done = lab.cli("authorize", "--from", "2026-01-01", "--to", "2026-01-03", *SIGNED, "--json").json
+    assert [(one["batch_id"], one["cancelled"]) for one in done["authorizations"]] == [("called off", True)]
+    named = lab.cli("run", "--batch", "called off", "--json").json
+    assert (named["batches"], "cancelled by finance" in named["notices"][0], lab.states("called off")) == ([], True, {})
+    assert len(lab.published()) == 6
+
+    lab.land("called off", day="2026-01-02")
+    assert lab.judge()["called off"]["final_decision"] == "REJECT_MANIFEST"

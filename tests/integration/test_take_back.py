@@ -73,3 +73,29 @@ def test_an_erased_tenant_leaves_all_history_and_holds_nothing_up_there_or_gone(
         lab.sql(f"delete from {table} where tenant_id = 'tenant_a'")
     assert [lab.cli(command).exit_code for command in ("run", "sweep")] == [0, 0]
     assert lab.published() == lab.landed()
+
+
+def test_withdrawn_rows_stay_out_among_late_rows_and_when_they_are_loaded_again(lab):
+    lab.declare(counts="at_least", completions=None)
+    lab.deliver(tenants={"tenant_a": 2})
+    lab.run()
+    lab.cli(*WITHDRAW)
+    lab.sql("insert into source_events values ('late', 'tenant_a', '2026-09-22', %s, 1, now() - interval '1h')", BATCH)
+    assert reasons(lab.run()) == {("tenant_a", "WITHDRAWN")}
+    lab.sql("update source_events set loaded_at = now()")
+    refused = lab.run()
+    assert (reasons(refused), refused["must_act"], lab.published()) == ({("tenant_a", "WITHDRAWN")}, "consumer", [])
+    lab.sql("update source_events set amount = 11 where amount = 10")
+    assert (lab.run()["final_decision"], lab.published()) == ("PUBLISH", lab.landed())
+
+
+def test_an_erasure_takes_rows_that_were_put_in_by_hand_then_and_later(lab):
+    lab.deliver()
+    lab.run()
+    by_hand = "insert into published_batch (record_id, tenant_id) values ('by hand', 'tenant_a')"
+    lab.sql(by_hand)
+    assert lab.cli(*ERASE, "--json").json["row_count"] == 3
+    assert "tenant_a" not in lab.published("tenant_id")
+    lab.sql(by_hand)
+    assert "1 row of erased tenants" in lab.cli("sweep", "--json").json["notices"][0]
+    assert "tenant_a" not in lab.published("tenant_id")

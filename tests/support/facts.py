@@ -67,6 +67,7 @@ def facts(*findings, batches=("x",), waivers=(), has_manifest=True, feed=None, r
         "required_tests": [RequiredTest(name=name, unique_id=name, verdict=name) for name in VERDICTS],
         "rivals": [],
         "problems": [],
+        "decision_version": 2,
     }
     census = {"measured_at": NOW, "has_manifest": has_manifest, "manifest_revision": "r1", "newest_at": None}
     census |= {"partition_count": 1, "expected_row_count": 2, "observed_row_count": 2, "authorization": None}

@@ -25,7 +25,7 @@ def test_a_duration_is_read(written, meant):
 
 @pytest.mark.parametrize(
     "written",
-    ["", 26, None, "0s", "-1h", "1h -30m", "0.5s", "1:30", "1 5m", "3 months", "1y", "36501d", "1..5h", "1hx"],
+    ["", 26, None, "0s", "-1h", "1h -30m", "0.5s", "1:30", "1 5m", "3 months", "1y", "36501d", "1..5h", "1hx", "6M"],
 )
 def test_what_is_no_duration_or_could_mean_two_is_refused(written):
     with pytest.raises(ValueError, match="is not a duration"):

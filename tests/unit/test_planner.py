@@ -25,15 +25,15 @@ def contents(rows, version=1):
     return Contents(rows, Decimal(rows * version))
 
 
-def landed(name, rows, version=1, *, declared=True, excused=False):
+def landed(name, rows, version=1, *, declared=True, standing="judge"):
     made = MADE[partition(name).batch_id] if declared else None
-    return Judged(partition(name), declared, contents(rows, version), "pass", made, excused)
+    return Judged(partition(name), declared, contents(rows, version), "pass", made, standing)
 
 
-def stands(name, rows, state="published", *, in_table=None, revised=False):
+def stands(name, rows, state="published", *, in_table=None):
     made = None if state == "adopted" else MADE[partition(name).batch_id]
     entry = Entry(partition(name), state, contents(rows), manifest_created_at=made)
-    return Holding(entry, in_table or contents(rows), revised)
+    return Holding(entry, in_table or contents(rows))
 
 
 def passed(batch="x"):
@@ -73,16 +73,24 @@ PLANS = {
         {"remove x/a: 2 corrected", "write x/a: 0 published"}),
     "the table was edited by hand": ({}, [passed()], [landed("x/a", 2)], [stands("x/a", 2, in_table=contents(1))],
         {"remove x/a: 1 corrected", "write x/a: 2 published"}),
-    "a refusal changes nothing": ({}, [REFUSED], [landed("x/a", 0), landed("x/b", 2, 5)],
-        [stands("x/a", 2), stands("x/b", 2), stands("x/c", 2, revised=True)], set()),
+    "a refusal changes nothing": ({}, [REFUSED],
+        [landed("x/a", 0), landed("x/b", 2, 5), landed("x/c", 0, standing="dropped")],
+        [stands("x/a", 2), stands("x/b", 2), stands("x/c", 2)], set()),
     "the others go out beside a held one": (EACH, [REFUSED], [landed("x/a", 0), landed("x/b", 2)], [stands("x/a", 2)],
         {"write x/b: 2 published"}),
     "a row with no date holds its tenant": (EACH, [receipt(finding("NULL_KEY", "a", business_date=None))],
         [landed("x/a", 2), landed("x/b", 2)], [], {"write x/b: 2 published"}),
     "a partition has merely gone": ({}, [passed()], [], [stands("x/a", 2)], set()),
-    "a new revision drops it": ({}, [passed()], [], [stands("x/a", 2, revised=True)], {"remove x/a: 2 dropped"}),
-    "a settled partition is not touched": ({}, [passed()], [landed("x/a", 0, excused=True)],
-        [stands("x/a", 2, revised=True)], set()),
+    "a new revision drops it": ({}, [passed()], [landed("x/a", 0, standing="dropped")], [stands("x/a", 2)],
+        {"remove x/a: 2 dropped"}),
+    "a drop waits while a finding names it": (EACH, [receipt(finding("ROWS_REMOVED", "a"))],
+        [landed("x/a", 0, standing="dropped"), landed("x/b", 2)], [stands("x/a", 2)], {"write x/b: 2 published"}),
+    "adopted history that passes may shrink": ({}, [passed()], [landed("x/a", 1, declared=False, standing="adopted")],
+        [stands("x/a", 2, "adopted")], {"remove x/a: 2 corrected", "write x/a: 1 adopted"}),
+    "a waiver of lost rows replaces none": ({}, [waived("ROWS_REMOVED")], [landed("x/a", 2, 5)], [stands("x/a", 2)],
+        {"keep x/a"}),
+    "a settled partition is not touched": ({}, [passed()], [landed("x/a", 0, standing="settled")],
+        [stands("x/a", 2)], set()),
     "a waiver lets out what landed": ({}, [waived()], [landed("x/a", 1), landed("x/b", 2)], [],
         {"write x/a: 1 waived", "write x/b: 2 published"}),
     "a waiver never lowers": ({}, [waived()], [landed("x/a", 1)], [stands("x/a", 2)], {"keep x/a"}),
@@ -121,7 +129,9 @@ PLANS = {
 @pytest.mark.parametrize("name", PLANS)
 def test_the_plan_says_what_comes_and_goes_and_why(name):
     block, receipts, judged, holdings, expected = PLANS[name]
-    assert told(plan_publication(receipts, judged, holdings, settings(**block))) == expected
+    assert (
+        told(plan_publication(receipts, judged, holdings, settings(**block), adopting=ADOPTED in receipts)) == expected
+    )
 
 
 def compared(name, recorded, in_table, removed_for=None):

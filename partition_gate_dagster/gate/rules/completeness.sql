@@ -1,13 +1,44 @@
 -- Declared against landed, in both directions, and the producer's completions against the manifest.
 {% from 'gate/rules/broken.sql' import broken %}
 {% set at_least = settings.counts == 'at_least' %}
-{% set passes_inexactly %}
-    (declared and case
-        when {{ at_least }} and observed_row_count >= expected_row_count then true
-        else abs(observed_row_count - expected_row_count) between 1 and expected_row_count * {{ settings.tolerance or 0 }}
-    end) is true
-{% endset %}
-{% call broken('gate_census') %}
+{#
+    A sum in floating point has noise past its 15th digit, which is no mismatch unless it amounts to half a cent.
+    evidence/totals.py is the same rule, for `verify`.
+#}
+{% macro totals_agree(name) %}
+(
+    select declared - landed = 0 or (
+        abs(declared - landed) < least(abs(declared) * 5e-15, 0.005) and greatest(
+            length(trim(translate(declared::text, '-.', ''), '0')), length(trim(translate(landed::text, '-.', ''), '0'))
+        ) > 15
+    )
+    from (values ((declared_totals ->> {{ name }})::numeric, (observed_totals ->> {{ name }})::numeric))
+        as totals (declared, landed)
+)
+{% endmacro %}
+-- A row that has moved to a partition which is judged beside this one is not lost, and one that moved in is not its own.
+with moves as (
+    select batch_id, partition_key, sum(row_count) as rows_moved_away
+    from (
+        select batch_id, partition_key, row_count from gate_moves
+        where (to_batch_id, to_partition_key) in (select batch_id, partition_key from gate_census)
+        union all
+        select to_batch_id, to_partition_key, -row_count from gate_moves
+    ) as both_ways
+    group by batch_id, partition_key
+),
+
+counted as (
+    select
+        gate_census.*,
+        published_row_count - coalesce(rows_moved_away, 0) - observed_row_count as rows_lost,
+        gate_standing.standing = 'adopted' as is_adopted
+    from gate_census
+    inner join gate_standing using (batch_id, partition_key)
+    left join moves using (batch_id, partition_key)
+)
+
+{% call broken('counted') %}
     ('MISSING_DELIVERY', owes_rows and observed_row_count = 0, null),
     ('ROW_COUNT_MISMATCH',
         owes_rows and observed_row_count > 0
@@ -16,10 +47,14 @@
     ('DECLARED_ZERO_HAS_ROWS', declared_empty and observed_row_count > 0, null),
     ('UNEXPECTED_PARTITION', not declared and observed_row_count > 0, null),
     ('ROWS_REMOVED',
-        (observed_row_count < published_row_count) is true and {{ passes_inexactly }}
+        (rows_lost > published_row_count * {{ settings.max_removed }}) is true and (passes_inexactly or is_adopted)
         and not completion_states_landed_count
-        and not (revised_since_publication and observed_row_count = expected_row_count),
+        -- A minimum states the new count if it was changed to that count. A minimum of 0 states nothing.
+        and (observed_row_count = nullif(expected_row_count, 0) and expected_row_count <> published_expected_row_count)
+        is not true,
         'published: ' || published_row_count),
+    ('LOW_VOLUME', is_low,
+        concat('about ', usual_row_count, ' rows are usual, an estimate from ', array_to_string(usual_dates, ', '))),
 
     -- A minimum of 0 allows an empty partition, and with no completions nothing could prove one.
     ('ZERO_COMPLETION_MISSING',
@@ -34,7 +69,7 @@
     ('COMPLETION_MISSING', owes_rows and not has_completion, null),
     {% elif request.automatic %}
     ('COMPLETION_MISSING',
-        {{ passes_inexactly }} and not has_completion and not went_out
+        passes_inexactly and not has_completion and not went_out
         and (delivery_deadline > statement_timestamp()) is true,
         'an inexact count cannot show that the delivery has ended, so it waits for a completion or its deadline'),
     {% endif %}
@@ -48,7 +83,7 @@
     -- A NULL total, or a partition that never came, has a finding of its own.
     , ('CONTROL_TOTAL_MISMATCH',
         (declared_empty or observed_row_count > 0) and declared_totals ->> {{ name }} is not null
-        and (declared_totals ->> {{ name }})::numeric - (observed_totals ->> {{ name }})::numeric <> 0,
+        and not {{ totals_agree(name) }},
         concat({{ name }}, ': declared ', declared_totals ->> {{ name }}, ', landed ', observed_totals ->> {{ name }}))
     {% endfor %}
 {% endcall %}

@@ -4,7 +4,15 @@
 {% set stale %}freshness in ('warn', 'error'), 'the newest is from ' || date_trunc('second', newest_at){% endset %}
 {% call broken('gate_batches') %}
     ('STALE', {{ not per_partition }} and {{ stale }}),
-    ('NO_TIMESTAMP', newest_at is null and not has_future_time, null)
+    -- A roster's holiday has no rows to age. Its lines have a minimum of 0 and no deadline.
+    ('NO_TIMESTAMP',
+        newest_at is null and not has_future_time and not (
+            {{ has_roster and settings.counts == 'at_least' }} and has_manifest and observed_row_count = 0
+            and batch_id not in (
+                select batch_id from gate_declared where expected_row_count <> 0 or delivery_deadline is not null
+            )
+        ),
+        null)
 {% endcall %}
 union all
 -- A partition with no rows to age is a completeness finding, not a freshness one.

@@ -2,17 +2,18 @@
 {% from 'gate/rules/broken.sql' import broken %}
 with lines as (
     select
-        *,
+        gate_declared.*,
         count(*) over (partition by batch_id, partition_key, manifest_revision) as copies,
         concat_ws(', ',
             {% for name in settings.totals %}
-            case when expected_row_count > 0 and totals ->> {{ name }} is null then {{ name }} end,
+            case when (expected_row_count > 0 or has_rows) and totals ->> {{ name }} is null then {{ name }} end,
             {% endfor %}
             {% for name in ['tenant_id', 'business_date', 'expected_row_count', 'allow_empty', 'manifest_revision'] %}
             case when {{ name | identifier }} is null then {{ name }} end{% if not loop.last %},{% endif %}
             {% endfor %}
         ) as null_fields
     from gate_declared
+    left join (select batch_id, partition_key, true as has_rows from gate_landed) as landed using (batch_id, partition_key)
 ),
 
 compared as (
@@ -77,6 +78,13 @@ contested as (
 )
 
 {% set candidates %}(case when manifest_revision is null then revisions else array[manifest_revision] end){% endset %}
+{# `--revision` does not apply to a batch that is judged only because rows have moved to it or from it. #}
+{% set asked_for %}
+case
+    when {{ not request.batch_ids or request.dates is not none }} or batch_id = any({{ request.batch_ids }}::text[])
+        then {{ request.revision }}::text
+end
+{% endset %}
 {% call broken('gate_batches') %}
     ('MANIFEST_MISSING', not has_manifest, null),
     ('MULTIPLE_MANIFEST_REVISIONS', cardinality(revisions) > 1 and manifest_revision is null and not pinned,
@@ -84,7 +92,7 @@ contested as (
     ('MANIFEST_NOT_AUTHORIZED', {{ settings.revisions == 'manual' }} and has_manifest and not pinned, null),
     ('MANIFEST_REVISION_MISMATCH',
         cardinality(revisions) > 0 and (
-            ({{ request.revision }}::text <> all({{ candidates }})) is true
+            ({{ asked_for }} <> all({{ candidates }})) is true
             or (
                 (authorized_revision <> all({{ candidates }})) is true
                 and ({{ settings.revisions == 'latest' }} and not pinned and newest_created_at > authorized_created_at)
@@ -94,7 +102,7 @@ contested as (
         concat_ws('; ',
             'present: ' || array_to_string(revisions, ', '),
             'authorized: ' || authorized_revision,
-            'asked for: ' || {{ request.revision }}::text))
+            'asked for: ' || {{ asked_for }}))
 {% endcall %}
 
 union all
@@ -120,6 +128,12 @@ select
     case when partition_key is null then 'partitions that differ: ' || count(*) else min(detail) end
 from altered
 group by grouping sets ((batch_id, reason, partition_key), (batch_id, reason))
+
+union all
+
+select distinct batch_id, null::text, 'ROSTER_CHANGED', 'if the edit is meant, accept it with `partition-gate authorize`'
+from altered
+where {{ has_roster }}
 
 union all
 

@@ -1,4 +1,4 @@
--- The batches whose landing rows are not those of the census that stands. What they no longer owe is not compared.
+-- The batches whose landing rows are not those of the census that stands. The run decides whether that is a purge.
 with landed as materialized (
     select
         *,
@@ -7,28 +7,18 @@ with landed as materialized (
 ),
 
 judged as materialized (
-    select
-        batch_id,
-        partition_key,
-        observed_row_count,
-        observed_fingerprint,
-        outcome = 'superseded' or (publication_id is not null and {% include 'gate/is_past_retention.sql' %}) as excused
+    select batch_id, partition_key, observed_row_count, observed_fingerprint, outcome
     from {{ ledger }}.partition_status
     where feed = {{ feed }} and batch_id = any({{ batch_ids }}::text[])
 )
 
-select batch_id
+select distinct batch_id
 from landed
 full join judged using (batch_id, partition_key)
-group by batch_id
-having
-    bool_or(judged.excused is not true and (
+where
+    judged.outcome is distinct from 'superseded'
+    and (
         landed.has_uncovered_value is true
         or (coalesce(landed.row_count, 0), coalesce(landed.fingerprint, 0))
         <> (coalesce(judged.observed_row_count, 0), coalesce(judged.observed_fingerprint, 0))
-    ))
-    -- A batch that stands whole, and has been purged whole, is left alone.
-    and (count(landed.row_count) > 0 or batch_id not in (
-        select batch_id from {{ ledger }}.batch_status
-        where feed = {{ feed }} and published_whole
-    ));
+    );

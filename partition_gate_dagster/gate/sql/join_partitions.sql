@@ -1,4 +1,4 @@
--- gate_partitions: one row for each partition that is declared, landed, settled, or was authorized and has gone.
+-- gate_partitions: one row for each partition that is declared, authorized, landed or published.
 {% set at_least = settings.counts == 'at_least' %}
 analyze gate_revision, gate_declared, gate_authorized, gate_completions, gate_landed, gate_held;
 
@@ -20,16 +20,19 @@ completed as (
         bool_and(
             not completion.states_revision or (completion.manifest_revision = declared.manifest_revision) is true
         ) as revision_agrees,
-        bool_and(not completion.states_count or (
-            completion.declared_row_count
-            = case when {{ at_least }} then coalesce(landed.observed_row_count, 0) else declared.expected_row_count end
-        ) is true) as count_agrees,
-        bool_and((completion.declared_row_count = coalesce(landed.observed_row_count, 0)) is true)
-            as states_landed_count,
+        -- A minimum is no count for it to repeat. Under a tolerance it may give the declared count or the landed one.
+        bool_and(not completion.states_count or (completion.declared_row_count in (
+            case when {{ at_least }} then coalesce(landed.observed_row_count, 0) else declared.expected_row_count end,
+            case when {{ settings.tolerance is not none }} and expected_row_count > 0 then landed.observed_row_count end
+        )) is true) as count_agrees,
+        bool_and(
+            (completion.producer_complete and completion.declared_row_count = coalesce(landed.observed_row_count, 0))
+            is true
+        ) as states_landed_count,
         string_agg(distinct coalesce(completion.manifest_revision, 'NULL'), ', ') as completed_revisions,
         string_agg(distinct coalesce(completion.declared_row_count::text, 'NULL'), ', ') as completed_counts
     from gate_completions as completion
-    inner join declared using (batch_id, partition_key)
+    left join declared using (batch_id, partition_key)
     left join gate_landed as landed using (batch_id, partition_key)
     where completion.counts
     group by batch_id, partition_key
@@ -94,8 +97,9 @@ joined as (
         completed.completed_revisions,
         completed.completed_counts,
         held.row_count as published_row_count,
-        (held.manifest_revision <> declared.manifest_revision or held.confirmed_at < authorized.seen_at) is true
-            as revised_since_publication,
+        held.state,
+        held.manifest_revision as published_revision,
+        held.expected_row_count as published_expected_row_count,
         held.row_count is not null or went_out.went_out is not null as went_out
     from declared
     full join gate_landed as landed using (batch_id, partition_key)
@@ -108,23 +112,20 @@ joined as (
 marked as (
     select
         *,
-        declared or authorized or observed_row_count > 0 as is_present,
-        case
-            when published_row_count is not null
-                then ({% include 'gate/is_past_retention.sql' %} or gate_purged.of_manifest is not null) is true
-            else gate_purged.of_manifest is true and not authorized
-        end as settled
+        declared or authorized or observed_row_count > 0 as is_present
     from joined
-    left join gate_purged using (batch_id)
 )
 
 select
     *,
     declared and not declared_empty as owes_rows,
+    (declared and case
+        when {{ at_least }} and observed_row_count >= expected_row_count then true
+        else abs(observed_row_count - expected_row_count) between 1 and expected_row_count * {{ settings.tolerance or 0 }}
+    end) is true as passes_inexactly,
     -- A renamed tenant's rows have gone out before, as a partition of the same size that the batch no longer has.
     went_out or (observed_row_count > 0 and (batch_id, business_date, observed_row_count) in (
         select batch_id, business_date, published_row_count from marked
         where not is_present and business_date is not null
     )) is true as published_before
-from marked
-where is_present or settled;
+from marked;

@@ -7,10 +7,9 @@ select
     fingerprint,
     freshness,
     manifest_created_at,
-    (batch_id, partition_key) in (
-        select batch_id, partition_key from {{ ledger }}.excuse
-        where gate_run_id = {{ gate_run_id }}
-    ) as excused
+    coalesce(why, case when batch_id = any({{ followed }}::text[]) then 'adopted' else 'judge' end) as standing
 from {{ ledger }}.census
-where gate_run_id = {{ gate_run_id }} and batch_id = any({{ batch_ids }}::text[])
+left join (select * from {{ ledger }}.excuse where gate_run_id = {{ gate_run_id }}) as excuse
+    using (batch_id, partition_key)
+where census.gate_run_id = {{ gate_run_id }} and batch_id = any({{ batch_ids }}::text[])
 order by batch_id, census.business_date, tenant_id;

@@ -1,5 +1,6 @@
 -- gate_batches: one row a batch, with its totals and its age.
--- gate_census: gate_partitions, with each partition's age.
+-- gate_census: gate_partitions, with each partition's age and usual size.
+{% set credible %}statement_timestamp() + interval '5 minutes'{% endset %}
 {% set per_partition = settings.freshness_per == 'partition' %}
 {% macro freshness_of(moment) %}
 case
@@ -14,13 +15,14 @@ create temporary table gate_batches on commit drop as
 with totals as (
     select
         batch_id,
-        count(*) as partition_count,
+        count(*) filter (where is_present) as partition_count,
         sum(expected_row_count) as expected_row_count,
         sum(observed_row_count) as observed_row_count,
         max(manifest_created_at) as manifest_created_at,
         min(coalesce(delivery_deadline, '-infinity')) filter (where declared) as first_deadline,
         min(business_date) as first_business_date,
         max(business_date) as last_business_date,
+        max(newest_loaded_at) as newest_loaded_at,
         case
             when sum(observed_row_count) > 0 then max(newest_loaded_at)
             else max(completed_at) filter (where completed_at <= {{ credible }})
@@ -49,16 +51,21 @@ select
     totals.first_business_date,
     totals.last_business_date,
     totals.newest_at,
+    greatest(totals.newest_loaded_at, loads.newest_load::timestamptz) as newest_load,
     coalesce(totals.has_future_time, false) as has_future_time,
     {{ freshness_of('newest_at') }} as freshness
 from gate_revision
 left join totals using (batch_id)
-left join completed using (batch_id);
+left join completed using (batch_id)
+left join jsonb_each_text({{ newest_loads }}) as loads (batch_id, newest_load) using (batch_id);
 
 create temporary table gate_census on commit drop as
 with aged as (
     select
         gate_partitions.*,
+        usual.usual_row_count,
+        usual.usual_dates,
+        usual.is_low is true as is_low,
         gate_batches.freshness as batch_freshness,
         {% if per_partition %}
         declared_empty and gate_partitions.observed_row_count = 0 as aged_by_completion
@@ -67,6 +74,9 @@ with aged as (
         {% endif %}
     from gate_partitions
     inner join gate_batches using (batch_id)
+    left join json_to_recordset({{ usual | json }}) as usual (
+        batch_id text, partition_key text, usual_row_count bigint, usual_dates date[], is_low boolean
+    ) using (batch_id, partition_key)
 ),
 
 timed as (

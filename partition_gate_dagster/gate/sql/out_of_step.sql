@@ -58,7 +58,17 @@ select
                 and changed.tenant_id = compared.tenant_id
                 and changed.publication_id > compared.table_publication_id
                 and changed.cause in ('corrected', 'restated', 'dropped', 'withdraw')
-                and (changed.cause = 'withdraw' or coalesce(compared.row_count, 0) = 0)
+                and case
+                    when changed.cause <> 'withdraw' then coalesce(compared.row_count, 0) = 0
+                    -- A withdrawal that was lifted stays lifted.
+                    else exists (
+                        select from {{ ledger }}.standing_withdrawal as withdrawn
+                        where
+                            withdrawn.feed = {{ feed }}
+                            and withdrawn.batch_id = compared.batch_id
+                            and withdrawn.partition_key = {{ ledger }}.partition_key(compared.tenant_id, compared.business_date)
+                    )
+                end
                 and (changed.change = 'withdrawn' or changed.row_count = 0)
             order by changed.publication_id desc
             limit 1

@@ -1,35 +1,40 @@
 -- gate_landed: the census that dbt took.
--- gate_held: what is published of the run's batches.
--- gate_purged: the published batches whose manifest, or whose landing rows, have all gone.
+-- gate_held: what is published of the run's batches, with the count that was declared when it went out.
+-- gate_moves: published rows whose keys have left their partition, and landed in another.
 create temporary table gate_landed on commit drop as
 select
     *,
     {{ ledger }}.partition_key(tenant_id, business_date) as partition_key
 from ({{ census }}) as census;
 
+-- Each is looked up by its key, however long the ledger's history is.
+set local enable_nestloop = on;
+
 create temporary table gate_held on commit drop as
 select
     held.*,
-    publication.published_at as confirmed_at
+    publication.gate_run_id as confirmed_in_run,
+    (
+        select census.expected_row_count from {{ ledger }}.census
+        where
+            census.gate_run_id = publication.gate_run_id
+            and census.batch_id = held.batch_id
+            and census.partition_key = held.partition_key
+    ) as expected_row_count
 from {{ ledger }}.published_partition as held
 inner join {{ ledger }}.publication on held.confirmed_by = publication.publication_id
 where held.feed = {{ feed }} and held.batch_id = any({{ batch_ids }}::text[]);
 
-create temporary table gate_purged on commit drop as
+set local enable_nestloop = off;
+
+create temporary table gate_moves on commit drop as
 select
     batch_id,
-    not batch.has_manifest and count(held.manifest_revision) > 0 as of_manifest
-from gate_held as held
-inner join gate_revision as batch using (batch_id)
--- An audit says what is in the tables now.
-where not {{ request.audit_only }}
-group by batch_id, batch.has_manifest
-having
-    (not batch.has_manifest and count(held.manifest_revision) > 0)
-    or (
-        sum(held.row_count) > 0
-        and batch_id not in (select batch_id from gate_landed where batch_id is not null)
-        -- A new revision may mean the batch to be empty, or its rows to come again.
-        and bool_or(held.manifest_revision = batch.manifest_revision) is not false
-        and (max(batch.authorized_at) > max(held.confirmed_at)) is not true
-    );
+    {{ ledger }}.partition_key(tenant_id, business_date) as partition_key,
+    to_batch_id,
+    {{ ledger }}.partition_key(to_tenant_id, to_business_date) as to_partition_key,
+    row_count
+from json_to_recordset({{ moves | json }}) as moves (
+    batch_id text, tenant_id text, business_date date,
+    to_batch_id text, to_tenant_id text, to_business_date date, row_count bigint
+);

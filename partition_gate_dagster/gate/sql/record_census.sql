@@ -1,4 +1,6 @@
--- Append what was read and measured to the ledger.
+-- Append what was read and measured to the ledger, and give each distinct set of facts that the partitions have.
+{% include 'gate/measure_freshness.sql' %}
+
 {% macro record(table, source) %}
 insert into {{ ledger }}.{{ table | identifier }} (gate_run_id, {{ caller() }})
 select {{ gate_run_id }}, {{ caller() }} from {{ source | identifier }};
@@ -15,45 +17,22 @@ delete from gate_completions where not counts;
 batch_id, tenant_id, business_date, manifest_revision, producer_complete, declared_row_count, completed_at
 {% endcall %}
 
+-- A waiver is for one revision, and still holds when the manifest has been purged.
+update gate_batches set manifest_revision = authorized_revision
+where not has_manifest and batch_id in (select batch_id from gate_held where manifest_revision is not null);
+
 {% call record('batch_census', 'gate_batches') %}
 batch_id, measured_at, has_manifest, manifest_revision, manifest_created_at, manifest_digest, completions_digest,
-newest_at, freshness, first_deadline, first_business_date, last_business_date,
+newest_at, newest_load, freshness, first_deadline, first_business_date, last_business_date,
 partition_count, expected_row_count, observed_row_count
 {% endcall %}
 
 {% call record('census', 'gate_census') %}
 batch_id, partition_key, tenant_id, business_date, declared, expected_row_count, allow_empty,
 manifest_owner, manifest_created_at, delivery_deadline, observed_row_count, fingerprint,
-newest_loaded_at, completed_at, freshness, declared_totals, observed_totals
+newest_loaded_at, completed_at, freshness, declared_totals, observed_totals, usual_row_count, usual_dates
 {% endcall %}
 
--- The ledger has no statistics on rows so new, and the view looks each up by its keys.
-set local enable_nestloop = on;
+{% include 'gate/read_facts.sql' %}
 
-insert into {{ ledger }}.excuse
-select {{ gate_run_id }}, batch_id, partition_key, 'settled' from gate_census
-where settled;
-
-insert into {{ ledger }}.excuse
-select gate_run_id, batch_id, partition_key, 'superseded' from {{ ledger }}.superseded_partition
-where gate_run_id = {{ gate_run_id }}
-on conflict do nothing;
-
-set local enable_nestloop = off;
-
--- No rule sees a partition that is excused, nor a batch that is left with none to judge.
-create temporary table gate_excused on commit drop as
-select * from {{ ledger }}.excuse
-where gate_run_id = {{ gate_run_id }};
-
-delete from gate_census using gate_excused
-where gate_census.batch_id = gate_excused.batch_id and gate_census.partition_key = gate_excused.partition_key;
-
-delete from gate_batches
-where
-    partition_count > 0
-    and batch_id not in (select batch_id from gate_census)
-    and batch_id not in (
-        select batch_id from gate_held left join gate_excused using (batch_id, partition_key)
-        where why is null
-    );
+select distinct {{ fact_names | map('identifier') | join(', ') }} from gate_facts;

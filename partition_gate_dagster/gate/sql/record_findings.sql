@@ -45,6 +45,6 @@ from found
 left join gate_census as census using (batch_id, partition_key)
 left join gate_batches as batch using (batch_id)
 left join published using (batch_id)
--- The rules on manifest lines see those of excused partitions too.
-where partition_key is null or census.declared is not null
+-- The rules on manifest lines also see the lines of partitions and batches that are not judged.
+where batch_id is null or (batch.has_manifest is not null and (partition_key is null or census.declared is not null))
 order by batch_id, census.business_date nulls first, census.tenant_id nulls first, found.reason;

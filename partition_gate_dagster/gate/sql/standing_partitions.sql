@@ -9,16 +9,4 @@ with standing as (
     ))
 )
 
-select
-    standing.*,
-    standing.business_date::text as business_date,
-    -- What went out with no manifest was never part of a revision, so none can drop it.
-    standing.manifest_revision is not null and exists (
-        select from {{ ledger }}.revision_authorization as authorized
-        where
-            authorized.feed = standing.feed
-            and authorized.batch_id = standing.batch_id
-            and authorized.authorized_at > publication.published_at
-    ) as revised
-from standing
-inner join {{ ledger }}.publication on standing.confirmed_by = publication.publication_id;
+select *, business_date::text as business_date from standing;

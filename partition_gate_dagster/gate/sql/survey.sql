@@ -1,4 +1,4 @@
--- Every batch that is declared, completed or landed, and how it stands against the ledger. Reads no landing row.
+-- Every batch that is declared, completed or landed, and how it stands against the ledger.
 with declared as (
     select
         batch_id,
@@ -24,13 +24,27 @@ present as (
 ),
 
 standing as materialized (
-    select batch_id, published_whole from {{ ledger }}.batch_status
+    select batch_id, judgement_id, published_whole from {{ ledger }}.batch_status
     where feed = {{ feed }} and batch_id is not null
 ),
 
+doubted as (
+    select batch_id, judgement_id from standing
+    where judgement_id in (select judgement_id from {{ ledger }}.doubted_judgement)
+),
+
+loads as (
+    select key as batch_id, value::timestamptz as newest_load from jsonb_each_text({{ newest_loads }})
+),
+
 -- A published batch that was refused, or found by a mending, is looked at again even if it has gone since.
+-- So is one in which every row is now `deleted`.
 known as (
     select batch_id from present
+    union
+    select batch_id from doubted
+    union
+    select batch_id from loads inner join standing using (batch_id)
     union
     select distinct batch_id from {{ ledger }}.published_partition
     where feed = {{ feed }} and batch_id = any(array(
@@ -48,6 +62,7 @@ known as (
 -- Audits are left out: what only an audit has seen is still to be done.
 acted_on as (
     select distinct on (judgement.batch_id)
+        judgement.judgement_id,
         judgement.batch_id,
         judgement.gate_run_id,
         judgement.final_decision,
@@ -76,6 +91,16 @@ compared as (
         (coalesce(declared.digest, 0), coalesce(completed.digest, 0))
         is distinct from (batch_census.manifest_digest, batch_census.completions_digest) as inputs_changed,
         coalesce(ruled_on.ruled_at > batch_census.measured_at, false) as ruled_on_since,
+        -- Earlier releases recorded only `newest_at`. A load time that cannot be read is NULL, and counts as new.
+        loads.batch_id is not null and case
+            when loads.newest_load is null then batch_census.newest_load is not null
+            else loads.newest_load > coalesce(
+                batch_census.newest_load,
+                case when batch_census.observed_row_count > 0 then batch_census.newest_at end,
+                '-infinity'
+            )
+        end as loaded_since,
+        (acted_on.judgement_id in (select judgement_id from doubted)) is true as doubted,
         coalesce(standing.published_whole, false) as published
     from known
     left join declared on known.batch_id = declared.batch_id
@@ -83,11 +108,12 @@ compared as (
     left join acted_on on known.batch_id = acted_on.batch_id
     left join ruled_on on known.batch_id = ruled_on.batch_id
     left join standing on known.batch_id = standing.batch_id
+    left join loads on known.batch_id = loads.batch_id
     left join {{ ledger }}.batch_census
         on acted_on.gate_run_id = batch_census.gate_run_id and known.batch_id = batch_census.batch_id
 ),
 
-unsettled as (
+unpublished as (
     select
         batch_id,
         bool_and(outcome = 'superseded') as superseded,
@@ -105,10 +131,11 @@ select
     compared.judged_at,
     compared.digests,
     compared.declared_at,
-    compared.inputs_changed or compared.ruled_on_since as changed,
-    compared.published or coalesce(unsettled.superseded, false) as settled,
-    coalesce(unsettled.fell_due, false) as fell_due,
+    compared.inputs_changed or compared.ruled_on_since or compared.loaded_since or compared.doubted as changed,
+    compared.doubted,
+    not (compared.published or coalesce(unpublished.superseded, false)) as is_open,
+    coalesce(unpublished.fell_due, false) as fell_due,
     compared.batch_id not in (select batch_id from present) as gone
 from compared
-left join unsettled on compared.batch_id = unsettled.batch_id
+left join unpublished on compared.batch_id = unpublished.batch_id
 order by compared.batch_id;

@@ -29,7 +29,8 @@ select
     state,
     delivery_deadline,
     declared_totals,
-    observed_totals
+    observed_totals,
+    usual_row_count
 from partitions
 -- A batch that has gone stale waiting for one tenant lacks that tenant, not all of them.
 where
@@ -40,7 +41,7 @@ union all
 
 select
     batch.batch_id, null, null, null, null, null, null, true,
-    array_agg(distinct finding.reason), batch.final_decision, 'held', null, null, null
+    array_agg(distinct finding.reason), batch.final_decision, 'held', null, null, null, null
 from {{ ledger }}.batch_status as batch
 inner join {{ ledger }}.finding_status as finding
     on batch.gate_run_id = finding.gate_run_id and batch.batch_id is not distinct from finding.batch_id

@@ -9,6 +9,7 @@ from partition_gate_dagster.ledger.migrate import create_schema
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql, render
 from partition_gate_dagster.warehouses.interface import FeedTables, Role
+from partition_gate_dagster.warehouses.postgres.keys import PostgresKeys
 from partition_gate_dagster.warehouses.postgres.published_table import PostgresPublishedTable, holdings_of
 from partition_gate_dagster.warehouses.postgres.reader import PostgresInputs
 
@@ -22,7 +23,9 @@ class PostgresWarehouse:
 
     def tables_of(self, feed: Feed) -> FeedTables:
         inputs = PostgresInputs(self._db, feed)
-        return FeedTables(feed, inputs, PostgresPublishedTable(self._db, feed, inputs))
+        return FeedTables(
+            feed, inputs, PostgresPublishedTable(self._db, feed, inputs), PostgresKeys(self._db, feed, inputs)
+        )
 
     def columns_of(self, relation: Sql) -> list[Column] | None:
         return columns_of(self._db, relation)

@@ -17,7 +17,8 @@ select
     publication_id,
     gate_run_id,
     declared_totals,
-    observed_totals
+    observed_totals,
+    usual_row_count
 from {{ ledger }}.partition_status
 where feed = {{ feed }} and case
     when not row_security_active({{ published.text }}::regclass) then true

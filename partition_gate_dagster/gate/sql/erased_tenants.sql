@@ -1,0 +1,2 @@
+select distinct tenant_id from {{ ledger }}.erasure
+where feed = {{ feed }};

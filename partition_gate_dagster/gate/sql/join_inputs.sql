@@ -1,0 +1,3 @@
+{% include 'gate/read_manifest.sql' %}
+{% include 'gate/read_holdings.sql' %}
+{% include 'gate/join_partitions.sql' %}

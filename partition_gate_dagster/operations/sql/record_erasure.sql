@@ -1,2 +1,0 @@
-insert into {{ ledger }}.erasure (feed, tenant_id, row_count, erased_by, reason)
-values ({{ feed }}, {{ tenant }}, {{ rows }}, {{ signed.by }}, {{ signed.reason }});
