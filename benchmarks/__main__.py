@@ -3,6 +3,17 @@
 import subprocess
 import sys
 
-for name in ("gate", "phases", "findings", "weather", "year", "many_tenants", "late_rows", "manifests", "views"):
+for name in (
+    "gate",
+    "phases",
+    "findings",
+    "weather",
+    "year",
+    "many_tenants",
+    "late_rows",
+    "manifests",
+    "views",
+    "half_loads",
+):
     print(f"\n{name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -1,6 +1,6 @@
 """`withdraw` and `erase`: a named person takes published rows back, from every feed of a delivery at once."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
@@ -111,7 +111,7 @@ def _session(project: Project, feed: Feed, verb: str, signed: Signed, progress: 
         yield session
 
 
-def _unpublished(db: Database, tables: FeedTables, batch_id: str, selection: dict[str, object]) -> list[Row]:
+def _unpublished(db: Database, tables: FeedTables, batch_id: str, selection: Mapping[str, object]) -> list[Row]:
     """Published rows must be withdrawable even while the landing table cannot be read."""
     feed, inputs = tables.feed, tables.inputs
     try:
