@@ -155,24 +155,11 @@ class Lake(Lab):
         assert self.ledger("select * from intent") == []
 
     def rows_read(self, table):
-        """Return how many rows of that table each of the gate's queries since `forget_queries` read from its files."""
-        read = {}
-        for query_id, text in self.queries(table.split(".")[1]).items():
+        """Return Trino's count of the rows read from files, for each of the gate's recent queries on that table."""
+        read = []
+        for query_id in self.queries(table):
             address = f"http://127.0.0.1:{self.cluster.port}/v1/query/{query_id}"
-            info = requests.get(address, headers={"X-Trino-User": "gate"}, timeout=60).json()
-            scans = {node["id"] for node in _nodes(info.get("outputStage")) if _table_scanned(node) == table}
-            operators = info["queryStats"]["operatorSummaries"]
-            read[text] = sum(one["physicalInputPositions"] for one in operators if one["planNodeId"] in scans)
+            query = requests.get(address, headers={"X-Trino-User": "gate"}, timeout=60).json()
+            if table in {one["table"] for one in query["inputs"]}:
+                read.append(query["queryStats"]["physicalInputPositions"])
         return read
-
-
-def _nodes(document):
-    if isinstance(document, dict):
-        yield document
-    for inner in document.values() if isinstance(document, dict) else document if isinstance(document, list) else ():
-        yield from _nodes(inner)
-
-
-def _table_scanned(node):
-    handle = node["table"]["connectorHandle"] if node.get("@type") == "tablescan" else {}
-    return f"{handle.get('schemaName')}.{handle.get('tableName')}"

@@ -58,18 +58,18 @@ def test_new_batches_read_only_their_own_files(lake):
         land(lake, day, day)
     declare(lake, *days)
     own = len(days) * ROWS_A_DAY
-    for change in (
-        "select 1",
-        "update landing.source_events set record_id = record_id || '!' where year(happened_at) = 2026",
-    ):
-        lake.trino(change)
+
+    def publish():
         lake.forget_queries()
         batches = lake.judge(*(word for day in days for word in ("--batch", day)))
         assert [batch["publication"]["rows_written"] for batch in batches.values()] == [ROWS_A_DAY] * 2
-        # A statement may scan a table a few times, and a corrected file is read beside the one that it replaces.
-        for table in ("landing.source_events", "analytics.published_batch"):
-            read = lake.rows_read(table)
-            assert 0 < max(read.values()) <= 6 * own, max(read, key=read.get)
-    lake.forget_queries()
-    lake.cli("run", "--audit-only", "--from", days[0], "--to", days[0])
-    assert max(lake.rows_read("landing.source_events").values()) >= DAYS * ROWS_A_DAY
+        return lake.rows_read("source_events"), lake.rows_read("published_batch")
+
+    # The census scans the batches three times. The merge scans them twice, and three times a line for each partition.
+    in_landing, _ = publish()
+    assert set(in_landing) - {0} == {own, 3 * own, 2 * own + 3 * len(days)}
+
+    # A correction also reads the published rows that it replaces, and the landing files that were corrected.
+    lake.trino("update landing.source_events set record_id = record_id || '!' where happened_at > date '2026-01-02'")
+    for read in publish():
+        assert own <= max(read) < 7 * own < DAYS * ROWS_A_DAY / 20
