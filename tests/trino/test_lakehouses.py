@@ -154,7 +154,9 @@ class TestOnOnePublishedBatch:
         [(definition,)] = lake.trino("show create table analytics.published_batch")
         comment = re.search(r"COMMENT ('.*')", definition)[1]
         lake.trino(f"comment on table analytics.published_batch is {comment.replace('lake_analytics', 'lake_prod')}")
+        lake.trino("delete from analytics.published_batch_status")
         done = lake.cli("run")
+        assert lake.states(BATCH) == {}
         assert (done.exit_code, "belongs to the ledger in schema lake_prod_partition_gate" in done.stderr) == (2, True)
 
     def test_doctor_finds_a_catalog_that_refuses_to_drop(self, lake):

@@ -160,8 +160,11 @@ class RemotePublishedTable(PublishedTable):
     def leave(self) -> list[str]:
         problems = []
         try:
-            if self.exists():
-                keep_status(self._engine, self._feed, self._scratch)
+            # A table that the gate refuses, such as another ledger's, keeps its `_status` as it is.
+            with suppress(UsageError):
+                if self.exists():
+                    self._require_own_ledger(self._engine.comment_of(self._feed.published))
+                    keep_status(self._engine, self._feed, self._scratch)
         except GateError as error:
             problems.append(f"{self._feed.published.label}_status may be out of date until the next run. {error}")
         if not self._engine.db.closed:
