@@ -28,6 +28,10 @@ standing as materialized (
     where feed = {{ feed }} and batch_id is not null
 ),
 
+ruled_on as (
+    {% include 'gate/rulings.sql' %}
+),
+
 doubted as (
     select batch_id, judgement_id from standing
     where judgement_id in (select judgement_id from {{ ledger }}.doubted_judgement)
@@ -38,11 +42,13 @@ loads as (
 ),
 
 -- A published batch that was refused, or found by a mending, is looked at again even if it has gone since.
--- So is one in which every row is now `deleted`.
+-- So is one whose waiver has ended, and one in which every row is now `deleted`.
 known as (
     select batch_id from present
     union
     select batch_id from doubted
+    union
+    select batch_id from ruled_on inner join standing using (batch_id) where published_whole
     union
     select batch_id from loads inner join standing using (batch_id)
     union
@@ -72,10 +78,6 @@ acted_on as (
     inner join {{ ledger }}.gate_run on judgement.gate_run_id = gate_run.gate_run_id
     where judgement.feed = {{ feed }} and not gate_run.audit_only
     order by judgement.batch_id asc, judgement.judgement_id desc
-),
-
-ruled_on as (
-    {% include 'gate/rulings.sql' %}
 ),
 
 compared as (
