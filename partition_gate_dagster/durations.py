@@ -7,9 +7,11 @@ from pytimeparse import parse
 
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _LONGEST = timedelta(days=36500)
-_UNITS = "w|wks?|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|[WDHS]"
+_UNITS = "w|wks?|weeks?|d|days?|h|hrs?|hours?|m|mins?|minutes?|s|secs?|seconds?|[WDHMS]"
+# A capital M could be months, unless hours or seconds stand beside it.
+_COULD_BE_MONTHS = r"(?!.*[0-9]\s*[HhSs]).*[0-9]\s*M(?![A-Za-z])"
 # For editors, in the settings' JSON Schema.
-PATTERN = rf"^\s*([0-9]+(\.[0-9]+)?\s*({_UNITS})\s*)+$"
+PATTERN = rf"^(?!{_COULD_BE_MONTHS})\s*([0-9]+(\.[0-9]+)?\s*({_UNITS})\s*)+$"
 
 
 def parse_duration(text: object) -> timedelta:
@@ -18,7 +20,7 @@ def parse_duration(text: object) -> timedelta:
     # The library takes units only in descending order, and reads 1:30 as minutes where hours may be meant.
     parts = [parse(part) for part in re.split(r"(?<=[A-Za-z]) ?(?=[0-9])", written)]
     seconds = 0 if None in parts or ":" in written else sum(parts)
-    if re.search(r"[0-9] ?M\b", written):
+    if re.match(_COULD_BE_MONTHS, written):
         raise ValueError(f"`{text}` is not a duration: M could be minutes or months. Write 6m, or 180d")
     if seconds % 1 or not 0 < seconds <= _LONGEST.total_seconds():
         raise ValueError(f"`{text}` is not a duration such as 90s, 15m, 26h or 3d")

@@ -82,10 +82,11 @@ def _decide(contexts: list[Context], rounds: Rounds) -> Report:
     batch_ids = {batch_id for chosen in selected for batch_id in chosen.batch_ids} - left_out.keys()
     rounds.decide(batch_ids, [chosen.alarms for chosen in selected])
     # Whether a batch that has gone still owes anything depends on what has just been published.
-    gone: set[str] = set()
+    # One that another feed of the delivery still has is owed by this feed too.
+    gone, present = set[str](), sorted({batch_id for chosen in selected for batch_id in chosen.present or ()})
     for context, chosen in zip(contexts, selected, strict=True):
         if chosen.present is not None and not (session.db.closed or context.obstacles):
-            gone.update(review_gone_batches(context, chosen.present))
+            gone.update(review_gone_batches(context, present))
     rounds.decide(gone - batch_ids, [[] for _ in contexts])
     for context in contexts:
         if not (session.db.closed or context.obstacles or request.audit_only):

@@ -87,7 +87,7 @@ def test_feeds_that_lack_the_same_partition_do_not_blame_each_other_and_one_ruli
     lab.sql("update items set amount = 1")
     done = lab.cli("run", "--all")
     assert "source_events still has the rows that were withdrawn" in done.stdout
-    assert ("withdraw --undo" in done.stdout, "the producer" in done.stdout) == (True, False)
+    assert ("withdraw --undo" in done.stdout, "the producer must act" in done.stdout) == (True, False)
 
 
 def test_manifests_that_order_two_restatements_differently_do_not_part_a_delivery(lab):

@@ -55,7 +55,7 @@ def test_the_runbook_has_one_entry_for_each_reason_code():
         for path in rules
         for code in re.findall(r"""['"]([A-Z]+(?:_[A-Z]+)+|STALE|WITHDRAWN)['"]""", path.read_text())
     }
-    assert sorted(first_cells(page("runbook.md"))) == sorted(codes) == sorted(MEANINGS)
+    assert sorted(first_cells(page("runbook.md").partition("## Columns")[0])) == sorted(codes) == sorted(MEANINGS)
 
 
 def test_the_reference_has_each_setting_and_no_other():
