@@ -69,7 +69,7 @@ def authorize(
 def _print_authorized(done: list[dict[str, Any]], prefix: str) -> None:
     by, authorized = done[0]["authorized_by"], [one for one in done if not one["cancelled"]]
     partitions, rows = (sum(one[name] for one in authorized) for name in ("partition_count", "expected_row_count"))
-    size = f"{counted(partitions, 'partition')}, {counted(rows, 'row')}"
+    size = f"{counted(partitions, 'partition')}, {counted(rows, 'row')} declared"
     if len(authorized) == 1:
         revision, batch = authorized[0]["manifest_revision"], authorized[0]["batch_id"]
         say(f"{prefix}Revision {revision} of batch {batch} is authorized by {by}: {size}.")

@@ -3,12 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from partition_gate_dagster.cli.options import Place
 from partition_gate_dagster.cli.terminal import coloured, plain, print_table, say
 from partition_gate_dagster.evidence.records import VERDICTS, BatchReport, Decision, Finding, Receipt, Report
 from partition_gate_dagster.reporting.advice import Step, next_steps, who_must_act
 from partition_gate_dagster.text import counted
+
+if TYPE_CHECKING:
+    from rich.text import Text
 
 _MOST_ROWS = 30
 _REMOVED_AS = {
@@ -52,7 +56,7 @@ def print_decisions(batches: Sequence[Receipt]) -> None:
                 [
                     b.batch_id or "(no batch)",
                     _revision(b),
-                    *map(coloured, b.verdicts.values()),
+                    *(_verdict(b, verdict) for verdict in b.verdicts.values()),
                     coloured(b.final_decision),
                 ]
                 for b in listed
@@ -98,6 +102,15 @@ def print_findings(findings: Sequence[Finding], *, several_batches: bool = False
 def _print_rest(number: int, noun: str) -> None:
     if number > 0:
         say(plain(f"  and {counted(number, f'more {noun}')}; --json lists them all", "dim"))
+
+
+def _verdict(batch: Receipt, verdict: str) -> "Text":
+    """Adopted history fails the checks that need a manifest, and that is nobody's fault."""
+    return (
+        plain("unverified", "dim")
+        if batch.final_decision is Decision.ADOPT and verdict != "pass"
+        else coloured(verdict)
+    )
 
 
 def _revision(batch: Receipt) -> str | None:

@@ -12,6 +12,7 @@ from partition_gate_dagster.ledger.locks import advisory_lock
 from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
+from partition_gate_dagster.project.roster import has_roster
 from partition_gate_dagster.warehouses.interface import FeedTables
 from partition_gate_dagster.warehouses.open_tables import tables_of
 
@@ -46,7 +47,7 @@ def open_session(project: Project, feeds: Sequence[Feed], progress: Progress = s
         session = Session(project, db, [tables_of(db, feed) for feed in feeds], progress, [])
         for tables in session.feeds:
             session.notify(tables.published.settle())
-            session.notify(register(db, tables))
+            session.notify(register(db, tables, has_roster=has_roster(project.graph, tables.feed)))
         try:
             yield session
         finally:

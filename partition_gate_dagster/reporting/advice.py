@@ -85,6 +85,8 @@ def _to_recover(reasons: set[str], batch: list[str], again: list[str]) -> list[S
         advice = "If the rows were meant to go, take the old ones back, and the next run publishes what is left:"
         steps.append(Step(advice, ["withdraw", *partition]))
     last = "Have it delivered or corrected, then:" if len(steps) == 1 else "Or have it delivered or corrected. Then:"
+    if own == {"UNEXPECTED_PARTITION"}:
+        last = "If the tenant is new, add it to the manifest or roster; otherwise have the rows corrected. Then:"
     return [*steps, Step(last, again)]
 
 
@@ -106,6 +108,9 @@ def advise(incidents: Sequence[Incident], feed: RecordedFeed) -> list[Advice]:
     for first, *others in kinds.values():
         other_ids = [other.batch_id for other in others]
         steps = next_steps(first.decision, first.reasons, first.batch_id, first.manifest_revision, other_ids)
+        if feed.settings.get("has_roster") and first.decision is not Decision.REJECT_MANIFEST:
+            called_off = "Or, if the tenant has closed or the day was a holiday, edit the roster, and then:"
+            steps += [Step(called_off, steps[-1].arguments)] if "MISSING_DELIVERY" in first.reasons else []
         if feed.settings.get("loader") and first.decision is Decision.RECOVER:
             steps.append(Step("Or have the feed's loader fetch it:", ["recover", *steps[-1].arguments[1:]]))
         advice.append(Advice(first.decision, first.reasons, steps))
