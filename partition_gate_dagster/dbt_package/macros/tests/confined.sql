@@ -49,7 +49,10 @@
     {% set run = partition_gate.gate_run() %}
     {% set table = run.tables[0] %}
     {% set with_database = partition_gate.source_spelling(table) != table.full_name %}
-    {{ return(table.relation if run.by_where else builtins.source(*table.source).include(database=with_database)) }}
+    {% if run.by_where and table.as_of %}
+        {{ return(table.relation) }}
+    {% endif %}
+    {{ return(builtins.source(*table.source).include(database=with_database)) }}
 {% endmacro %}
 
 
