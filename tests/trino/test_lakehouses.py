@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from itertools import cycle
 from pathlib import Path
 
 import pytest
@@ -68,14 +69,22 @@ def test_a_timestamp_as_batch_id_meets_its_manifest_and_totals_keep_every_digit(
     assert lake.ledger("select observed_totals::jsonb ->> 'amount' from partition_status") == [(str(amount),)]
 
 
-def test_a_table_too_wide_to_merge_is_refused_before_the_run(lake):
+def test_a_table_too_wide_to_merge_is_refused_before_the_run_and_one_that_fits_is_not(lake):
+    def widen_to(count):
+        kinds = cycle(["varchar", "decimal(38,2)", "timestamp(6) with time zone", "array(bigint)"])
+        columns = "record_id varchar, tenant_id varchar, business_date date, batch_id varchar, loaded_at timestamp(6)"
+        more = ", ".join(f"c{number} {next(kinds)}" for number in range(count - 5))
+        lake.trino(f"create or replace table landing.source_events ({columns}, {more})")
+
     lake.deliver()
     lake.ship("expected_partitions", "delivery_completion")
-    columns = "record_id varchar, tenant_id varchar, business_date date, batch_id varchar, loaded_at timestamp(6)"
-    lake.trino(f"create table landing.source_events ({columns}, {', '.join(f'c{n} varchar' for n in range(320))})")
+    widen_to(325)
     done = lake.cli("run")
     assert (done.exit_code, "has 325 columns, more than" in done.stderr) == (2, True), done
     assert lake.ledger("select * from gate_run") == lake.trino("show tables from analytics") == []
+    widen_to(Cluster.safe_columns + 1)
+    lake.forget_queries()
+    assert (lake.cli("doctor").exit_code, len(lake.queries("merge into"))) == (0, 1)
 
 
 def test_a_variant_column_is_refused(lake, monkeypatch):
