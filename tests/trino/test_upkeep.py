@@ -45,10 +45,13 @@ def test_the_status_table_is_written_even_if_the_command_then_fails(lake):
 
     lake.expect("owed", {"tenant_a": 1}, "2026-09-26", due_in="-1 hour")
     lake.ship("expected_partitions")
+    # As the release made it.
+    lake.trino("alter table analytics.published_batch_status drop column usual_row_count")
     project = Project(lake.directory)
     with pytest.raises(RuntimeError, match="caller's own"):
         run_gate(project, project.feed(), Request(batch_ids=("owed",)), on_sealed=fail)
     assert lake.states("owed") == {"tenant_a": "held"}
+    assert lake.trino("select count(usual_row_count) from analytics.published_batch_status") == [(0,)]
 
 
 def test_the_recipe_destroys_the_files_that_held_erased_rows(lake):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.templates import identifier
+from partition_gate_dagster.warehouses.columns import types_of
 from partition_gate_dagster.warehouses.remote.engine import Engine
 from partition_gate_dagster.warehouses.remote.scratch import Scratch
 
@@ -29,6 +30,7 @@ _COLUMNS = {
     "gate_run_id": "text",
     "declared_totals": "text",
     "observed_totals": "text",
+    "usual_row_count": "bigint",
     "_version": "text",
 }
 
@@ -41,9 +43,17 @@ def keep_status(engine: Engine, feed: Feed, scratch: Scratch) -> None:
     shown: dict[str, set[str]] = defaultdict(set)
     if present is None:
         engine.rows("create_table", table=table, columns=columns)
-    elif [column.name for column in present] != list(_COLUMNS):
+    elif not {"_version"} <= (names := types_of(present).keys()) <= _COLUMNS.keys():
         raise GateError(f"{table} exists, and is not a table that this version of the gate made. Move it away.")
     else:
+        # An earlier release made the table with fewer columns.
+        for name, type_name in [column for column in columns if column[0] not in names]:
+            engine.rows(
+                "alter table {{ table }} add column {{ name | identifier }} {{ type }}",
+                table=table,
+                name=name,
+                type=type_name,
+            )
         for batch_id, version in engine.rows("select distinct batch_id, _version from {{ table }}", table=table):
             shown[batch_id].add(version)
     with db.snapshot([]):

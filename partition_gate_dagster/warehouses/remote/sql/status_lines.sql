@@ -19,6 +19,7 @@ select array[
     gate_run_id,
     declared_totals::text,
     observed_totals::text,
+    usual_row_count::text,
     {{ versions }}::jsonb ->> batch_id
 ] as line
 from {{ ledger }}.partition_status
