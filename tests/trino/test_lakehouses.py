@@ -38,8 +38,9 @@ def test_the_gate_and_dbt_check_the_certificate_and_send_the_password(lake, monk
     batch = lake.run()
     assert lake.published() == lake.landed()
     assert not any(PASSWORD in path.read_text() for path in Path(batch["evidence"]).rglob("*") if path.is_file())
+    # Amazon S3 Tables refuses a name that begins with an underscore.
     created = [re.search(r'create table \S+\."(\w+)"', text) for text in lake.queries("create table ").values()]
-    assert {found[1][:5] for found in created if found} == {"gate_"}
+    assert {found[1][:5] for found in created if found} == {"gate_", "publi"}
 
 
 @pytest.mark.parametrize(
