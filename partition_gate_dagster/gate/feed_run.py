@@ -18,7 +18,7 @@ from partition_gate_dagster.gate.plan import Plan
 from partition_gate_dagster.gate.planner import Holding, Judged, plan_publication
 from partition_gate_dagster.gate.publication import Change, summaries
 from partition_gate_dagster.gate.refusals import record_refusals
-from partition_gate_dagster.ledger.batch_partition import BatchPartition
+from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
 from partition_gate_dagster.project.digests import versions
 from partition_gate_dagster.warehouses.keys import Move
 
@@ -157,9 +157,14 @@ class FeedRun:
 
     def overtaken_batches(self) -> set[str]:
         """Return those whose judgement this run's own publication, or a waiver's end, has made out of date."""
-        if not self._publications or len(self.batch_ids) < 2 or self._feed.settings.overlap != "replace":
+        if not self._publications or self._feed.settings.overlap != "replace":
             return self._to_repeat
-        return set(self.db.column("gate/overtaken_batches", gate_run_id=self.id))
+        dropped = [one.partition for one in self.change.plan.removals.values() if one.cause == "dropped"]
+        owed_again = (
+            self.db.column("gate/owed_again", feed=self._feed.name, listed=as_table(dropped)) if dropped else []
+        )
+        overtaken = self.db.column("gate/overtaken_batches", gate_run_id=self.id) if self.batch_ids[1:] else []
+        return {*owed_again, *overtaken}
 
     def _run_record(self) -> RunRecord:
         db, feed, request, measurement = self.db, self._feed, self._request, self._measurement

@@ -131,7 +131,8 @@ def _parted_from(other: FeedRun, run: FeedRun) -> Iterator[_Late]:
         if batch_id is not None and (count or partition in they_have):
             detail = (
                 f"{other.tables.feed.name} would keep batch {batch_id} for {partition.tenant_id} on "
-                f"{partition.business_date}; every feed must restate it, and `manifest_created_at` must agree in order"
+                f"{partition.business_date}, because its manifest lacks that line or is older; "
+                "send it in a newer batch of every feed"
             )
             yield _Late(partition, "DELIVERY_INCOMPLETE", detail)
 

@@ -72,7 +72,7 @@ def next_steps(
 def _to_recover(reasons: set[str], batch: list[str], again: list[str]) -> list[Step]:
     own = reasons - {"DELIVERY_INCOMPLETE"}
     if not own:
-        return [Step("Deal with the other table of its delivery, which the finding names, then:", again)]
+        return [Step("Deal with what the finding says of the other table of its delivery, then:", again)]
     if own == {"WITHDRAWN"}:
         advice = "Have the rows corrected, in every table of the delivery if there is one; or let them out as they are:"
         return [Step(advice, ["withdraw", "--undo", *batch, *_SIGNED]), Step("Then:", again)]

@@ -40,6 +40,18 @@ def test_a_refused_batch_that_is_wholly_restated_is_no_longer_open(lab):
     assert lab.judge() == {}
 
 
+def test_a_partition_is_owed_again_when_its_restatement_is_dropped(lab):
+    lab.declare(overlap="replace", revisions="latest", completions=None)
+    lab.deliver("first", {"tenant_a": 1, "tenant_b": 1})
+    lab.judge()
+    lab.deliver("fix", {"tenant_a": 1, "tenant_b": 1})
+    lab.judge()
+    lab.expect("fix", {"tenant_a": 1}, revision="r2")
+    lab.sql("delete from source_events where record_id = 'fix/tenant_b/1'")
+    lab.judge()
+    assert (lab.published(), lab.judge()) == (["first/tenant_b/1", "fix/tenant_a/1"], {})
+
+
 def test_dates_select_whole_batches_declared_or_only_landed(lab):
     lab.deliver("before", day="2026-01-01")
     lab.deliver("spanning", {"tenant_a": 1}, "2026-01-02")
