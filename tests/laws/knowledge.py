@@ -172,6 +172,10 @@ class Knowledge:
             return undeclared and not shrunk
         return undeclared or not self.landed_in_batch(feed, batch)
 
+    def is_history(self, partition):
+        """Say whether its batch was adopted, and so follows its landing rows, even into a new partition."""
+        return any(one[:2] == partition[:2] for one in self.adopted)
+
     def is_settled(self, partition, view):
         return self.past_retention and self.verified.get(partition) == view.of(partition)
 

@@ -67,7 +67,7 @@ def _rows_went_out_rightly(known, partition, step):
 
 
 def _is_taken_on_trust(known, partition, step):
-    adopting = step.command == "adopt" or partition in known.adopted or known.disturbed
+    adopting = step.command == "adopt" or known.is_history(partition) or known.disturbed
     allowed = known.manifest(*partition[:2]) is None or known.conforms(partition)
     return adopting and allowed and step.after.state(partition) in ("adopted", "held")
 
@@ -131,7 +131,8 @@ def nothing_changes(step, law, what, *, only_published=False):
         return
     for partition in sorted(step.before.status.keys() | step.after.status.keys()):
         was, now = step.before.state(partition), step.after.state(partition)
-        if was != now and (step.before.stands(partition) or not only_published):
+        is_verified_at_last = (step.command, was, now) == ("run by dates", "adopted", "published")
+        if was != now and not is_verified_at_last and (step.before.stands(partition) or not only_published):
             yield law, f"{what} changed a state from {was} to {now}", partition
 
 
@@ -144,7 +145,8 @@ def taken_back_stays_back(known, step):
                 yield 3, "an erased tenant has rows", partition
             if any(taken <= rows for taken in known.withdrawn.get(partition, ())):
                 yield 3, "withdrawn rows are published", partition
-    if judged and (tenants := step.after.by_hand & known.erased):
+    # Only a sweep reads the whole table, so nothing else can notice a row that is put in after the erasure.
+    if (step.command == "sweep" or not known.disturbed) and (tenants := step.after.by_hand & known.erased):
         yield 3, "an erased tenant has rows that were put in by hand", min(tenants)
     for (feed, batch), report in step.reports.items():
         for finding in report["findings"]:

@@ -111,7 +111,8 @@ class Referee:
             old, new, state = step.before.of(partition), step.after.of(partition), step.after.state(partition)
             known.departed |= {(partition, row) for row in old - new}
             known.departed -= {(partition, row) for row in new - old}
-            if state == "adopted" and (step.command == "adopt" or known.ever_restored):
+            follows = known.is_history(partition) and not known.manifest(*partition[:2])
+            if state == "adopted" and (step.command == "adopt" or known.ever_restored or follows):
                 known.adopted.add(partition)
             judged = step.command in JUDGING and step.decision(partition)
             if not judged or not step.after.stands(partition) or new != known.landed(partition):

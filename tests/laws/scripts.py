@@ -19,7 +19,7 @@ _MAIN_OPENINGS = ("whole", "late", "adopted")
 _ORDERS_OF_OPENINGS = (_MAIN_OPENINGS, _MAIN_OPENINGS, _MAIN_OPENINGS[1:] + _MAIN_OPENINGS[:1], _MAIN_OPENINGS[::-1])
 _PARTITIONED = Settings(overlap="replace", partition_by="year")
 _WALKS = 60
-_MOST_IN_THE_SAMPLE = 80
+_EVENTS_IN_A_SAMPLE = 210
 
 
 def every_sequence():
@@ -136,14 +136,13 @@ def sample():
         chosen.append(max(untried, key=lambda script: len(unmet.intersection(values_of(script.settings)))))
         unmet -= set(values_of(chosen[-1].settings))
     chosen += [one for one in scripts if one.name in ("sequences.1", *(f"sequences-{name}.1" for name in RESTORES))]
-    return [
-        Script(
-            f"sample-{one.name}",
-            one.settings,
-            tuple(random.sample(one.histories, min(len(one.histories), _MOST_IN_THE_SAMPLE))),
-        )
-        for one in chosen
-    ]
+    return [_some_of(script, random) for script in chosen]
+
+
+def _some_of(script, random):
+    """A long history costs more than a short one."""
+    number = _EVENTS_IN_A_SAMPLE // len(script.histories[0].events)
+    return Script(f"sample-{script.name}", script.settings, tuple(random.sample(script.histories, number)))
 
 
 def alone(text):
