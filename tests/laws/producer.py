@@ -1,6 +1,7 @@
 """One history's producer: what it has sent, and what it does next, rightly or wrongly.
 
 It has tenants `a` and `b`, and up to three batches: `first`, `restated` for the same day, and `next` for the day after.
+A fourth, `resent`, only mends a day whose manifests disagree on which batch is the newer.
 It sends each batch to two feeds, of which the gate may know only one. Events act on the latest batch.
 """
 
@@ -9,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 FEEDS = ("source_events", "items")
-DAY_OF = {"first": 0, "restated": 0, "next": 1}
+DAY_OF = {"first": 0, "restated": 0, "next": 1, "resent": 0}
 STALE_AFTER = timedelta(hours=6)
 
 
@@ -258,11 +259,21 @@ class Producer:
 
     # What it does when it is asked to mend a batch
 
+    def wrongly_declared(self):
+        parts = [(batch, sent) for batch in self.batches for sent in self.parts(batch)]
+        return {batch for batch, sent in parts if sent.manifest not in (None, sent.right_manifest)}
+
     def send_revision(self, batch=None, *, exact=False):
         """With `exact`, even a producer of minimums states each count."""
         for sent in self.parts(batch):
             sent.right_manifest = self._manifest(sent.right_manifest.revision + 1, sent.right_rows, exact)
         self.deliver(batch)
+
+    def resend(self):
+        if "resent" not in self.batches:
+            rows = self.parts("restated")[0].right_rows
+            tenants = {tenant for sent in self.parts("first") for tenant in sent.right_rows} | rows.keys()
+            self._begin("resent", {tenant: self._rows(f"resent-{tenant}") for tenant in sorted(tenants)})
 
     def give_up(self, batch, tenants):
         """Send a revision without these tenants. With none left, the batch has no manifest."""

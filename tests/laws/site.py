@@ -53,9 +53,9 @@ class Site:
             one.batch(batch): (number, batch)
             for number, one in enumerate(names)
             for batch in DAY_OF
-            if not (one.batch_is_date and batch == "restated")
+            if batch in ("first", "next") or not one.batch_is_date
         }
-        self._cursor, self._prepared = lab.connect().cursor(), []
+        self._cursor = lab.connect().cursor()
         self._cursor.execute("set jit = off")
         lab.sql(
             f"alter table source_events alter amount type {'real' if settings.totals == 'real' else 'numeric'},"
@@ -155,11 +155,7 @@ class Site:
         self._cursor.execute("select to_regclass(%s)", [relation])
         if self._cursor.fetchone() == (None,):
             return []
-        # A view takes longer to plan than to read.
-        if (columns, relation) not in self._prepared:
-            self._prepared.append((columns, relation))
-            self._cursor.execute(f"prepare read_{len(self._prepared) - 1} as select {columns} from {relation}")
-        self._cursor.execute(f"execute read_{self._prepared.index((columns, relation))}")
+        self._cursor.execute(f"select {columns} from {relation}")
         return self._cursor.fetchall()
 
     # The commands

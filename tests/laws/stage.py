@@ -333,10 +333,10 @@ def _names(settings, histories):
 
 
 def _deliver_rightly(referee):
-    """Have the producer mend each batch that `status` lists, and say whether that changed anything."""
+    """Have the producer mend its wrong manifests and each batch that `status` lists. Say if anything changed."""
     producer = referee.known.producer
     before = producer.snapshot()
-    for batch in sorted({batch for _, batch in referee.incidents}):
+    for batch in sorted({*(batch for _, batch in referee.incidents), *producer.wrongly_declared()}):
         incidents = [incident for place, incident in referee.incidents.items() if place[1] == batch]
         findings = [finding for incident in incidents for finding in incident["findings"]]
         advice = [step["arguments"][:1] for incident in incidents for step in incident["next_steps"]]
@@ -345,7 +345,9 @@ def _deliver_rightly(referee):
         if producer.snapshot() != was or ["authorize"] in advice:
             continue
         taken = {one["tenant_id"] for one in findings if one["reason"] == "PARTITION_ALREADY_PUBLISHED"}
-        if taken and referee.known.settings.overlap == "refuse":
+        if any("in a newer batch of every feed" in (one["detail"] or "") for one in findings):
+            producer.resend()
+        elif taken and referee.known.settings.overlap == "refuse":
             producer.give_up(batch, taken)
         elif taken or any(one["reason"] == "ROWS_REMOVED" for one in findings):
             # Only a new revision can say which batch is the newer, or state a count that no completion carries.
