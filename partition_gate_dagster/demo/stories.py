@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
-from partition_gate_dagster.demo import late_rows, orders, producer
+from partition_gate_dagster.demo import late_rows, orders, producer, sales
 from partition_gate_dagster.demo.stage import Narrator, Stage, open_stage
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.partition_status import Partition
@@ -20,6 +20,7 @@ def play(project: Project, narrator: Narrator) -> None:
         producer.load_weather(stage.db)
         _weather(stage, "2. A year of real data")
         orders.play(stage)
+        sales.play(stage)
         # The shipment models are in the asset graph too, and can be built only once their source exists.
         late_rows.load_every_event(stage.db, late_rows.Outage())
 

@@ -110,6 +110,15 @@ def test_orders_wait_until_their_items_meet_the_control_total(demo):
     assert sorted(beats, key=story.index) == beats
 
 
+def test_a_half_loaded_day_is_held_and_a_moved_sale_is_published_once(demo):
+    story = " ".join(demo[1].partition("4. A table that changes")[2].split())
+    beats = ["28 days published, 1 refused", "south 2026-09-22 LOW_VOLUME", "published_sales has 58 green and 0 red"]
+    beats += ["is published on 2026-09-22 only"]
+    assert sorted(beats, key=story.index) == beats
+    lab, rows = Lab(demo[0] / "project"), "select sale_id, sold_on from {} order by 1"
+    assert lab.sql(rows.format("published_sales")) == lab.sql(rows.format("tills.at_the_tills"))
+
+
 def test_the_quickstarts_commands_run(demo):
     reader = Reader(Lab(demo[0] / "project"))
     reader.follow(blocks_of("../quickstart.md"))

@@ -144,6 +144,16 @@ def test_a_roster_holds_back_a_missing_tenant_until_it_is_retired(lab, reader):
     ]
 
 
+def test_a_table_that_changes_is_followed_with_the_settings_that_init_proposes(lab, reader):
+    blocks = blocks_of("changing-tables.md")
+    reader.follow(block for block in blocks if block.language != "yaml")
+    [shown] = (yaml.safe_load(block.text)["partition_gate"] for block in blocks if block.language == "yaml")
+    declared = yaml.safe_load((lab.directory / "models/partition_gate/orders_source.yml").read_text())
+    assert shown.items() <= declared["sources"][0]["tables"][0]["config"]["meta"]["partition_gate"].items()
+    rows = "select id, order_date from {} order by 1"
+    assert lab.sql(rows.format("published_orders")) == lab.sql(rows.format("orders"))
+
+
 def test_a_roster_holds_back_a_missing_hour(lab, reader):
     reader.follow(blocks_of("roster.md", until="## Edit") + blocks_of("roster.md", since="## Find a missing hour"))
     assert lab.column("select order_id from published_orders order by 1") == [4, 5]
