@@ -47,9 +47,8 @@ def init(
 
     Example: partition-gate init my_dbt_project --table landing.orders --create-control-tables
     """
-    from partition_gate_dagster.onboarding.layout import Layout
     from partition_gate_dagster.onboarding.new_feed import Wanted, init_with_table
-    from partition_gate_dagster.onboarding.roster import check_roster_files
+    from partition_gate_dagster.onboarding.roster import roster_faults
     from partition_gate_dagster.onboarding.scaffold import init_project
     from partition_gate_dagster.project.project import choose_feed
 
@@ -57,7 +56,6 @@ def init(
     feed, new = place.feed, None
     if table is None and (roster or tenant):
         raise UsageError("--roster and --tenant go with --table.")
-    check_roster_files(Layout(place.project))
     if table is None:
         done = init_project(place.project, place.target, place.profiles_dir, upgrade=upgrade)
     else:
@@ -70,12 +68,16 @@ def init(
         _print_files(done)
     created = _create_control_tables(place, [one.name for one in feeds]) if create else []
     readers = {one.name: done.layout.direct_readers(one) for one in feeds}
+    warnings = list(roster_faults(done.layout))
     if as_json:
         files = {"written": done.written, "removed": done.removed, "outdated": done.outdated}
-        print_json({"feeds": list(declared), **files, "created": created, "direct_readers": readers})
+        found = {"direct_readers": readers, "warnings": warnings}
+        print_json({"feeds": list(declared), **files, "created": created, **found})
         return
     for name in created:
         say(plain("created ", "green"), name)
+    for warning in warnings:
+        say(plain("A run will refuse this roster. ", "yellow"), warning)
     if not (done.written or done.removed or done.outdated or created):
         say("Nothing was missing.")
     if not feeds:
@@ -104,6 +106,10 @@ def _print_roster(done: "Scaffolding", roster: "Roster", place: Place) -> None:
     for name in roster.left_out:
         say(f"A seed cannot hold the tenant {name!r}, so its rows will be refused. Rename it in `tenant`.")
     say(f"From {roster.first_date} on, each owes at least one row a day.")
+    if roster.irregular:
+        count = counted(len(roster.irregular), "tenant")
+        say(f"Days with no rows are common for {count}, such as {roster.irregular[0]}, and each would be held.")
+        say("If such days are normal, set min_rows to 0 in the seed, or remove those `weekdays` from the model.")
     if roster.silent_days:
         days = counted(roster.silent_days, "day")
         say(f"Nothing has landed for the {days} since. If no rows are owed for that time, set the model's `last_date`.")

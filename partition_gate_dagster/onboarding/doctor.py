@@ -1,4 +1,7 @@
-"""`doctor`: finds what would stop or weaken the gate, before a run does. It changes nothing in the warehouse."""
+"""`doctor`: finds what would stop or weaken the gate, before a run does.
+
+It changes no table of yours. On Trino it creates and drops one scratch table, and creates the target's schema.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress

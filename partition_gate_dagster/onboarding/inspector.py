@@ -1,6 +1,6 @@
 """What `init --table` and `doctor` need from a warehouse, beyond what a gate run does."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Protocol
 
 from partition_gate_dagster.ledger.database import Database
@@ -11,8 +11,6 @@ from partition_gate_dagster.templates import Sql
 
 
 class Inspector(Protocol):
-    """It only reads."""
-
     @property
     def address(self) -> str:
         """Where the tables are, for a message."""
@@ -20,10 +18,6 @@ class Inspector(Protocol):
     @property
     def required_settings(self) -> dict[str, str]:
         """The settings that every feed needs on this warehouse."""
-
-    @property
-    def lacks(self) -> Collection[str]:
-        """The settings that this warehouse refuses."""
 
     def tables(self) -> list[tuple[str, str]]:
         """The schema and name of each table and view."""

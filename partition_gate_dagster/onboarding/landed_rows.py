@@ -23,7 +23,7 @@ class LandedRows:
         return bool(found and found["repeats"])
 
     def tenants(self, tenant: Sql, business_date: Sql, deleted: Sql, most: int) -> list[Row]:
-        """List each tenant with its `first_date` and `last_date`, and the warehouse's `today`."""
+        """List each tenant with its `first_date`, `last_date` and `days_with_rows`, and the warehouse's `today`."""
         values = {"relation": self.relation, "tenant": tenant, "business_date": business_date, "deleted": deleted}
         with self._db.transaction():
             self._db.execute("ledger/measuring_settings", timezone="UTC")

@@ -17,7 +17,6 @@ class PostgresInspector:
         self._db = db
         self.address = db.profile.address
         self.required_settings: dict[str, str] = {}
-        self.lacks = ()
 
     def tables(self) -> list[tuple[str, str]]:
         return [(row["schema"], row["name"]) for row in self._db.rows("onboarding/list_tables")]

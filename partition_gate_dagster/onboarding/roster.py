@@ -3,11 +3,13 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
 from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.ledger.database import Row
 from partition_gate_dagster.manifests.roster_file import as_cell, read_roster
 from partition_gate_dagster.onboarding.layout import Layout
 from partition_gate_dagster.onboarding.table_settings import GuessedTable
@@ -32,6 +34,8 @@ class Roster:
     silent_days: int
     # Names that a seed cannot hold, such as an empty one.
     left_out: list[str]
+    # Active tenants that have often had a day with no rows.
+    irregular: list[str]
 
 
 def draft_roster(table: GuessedTable, layout: Layout, feed: str) -> Roster:
@@ -67,14 +71,26 @@ def draft_roster(table: GuessedTable, layout: Layout, feed: str) -> Roster:
     }
     has_history = any(row["first_date"] < newest for row in tenants)
     silent_days = max((tenants[0]["today"] - newest).days - 1, 0)
-    return Roster(files, seed, len(tenants) - len(gone), len(gone), newest, has_history, silent_days, left_out)
+    irregular = [row["tenant_id"] for row in tenants if row["tenant_id"] not in gone and _is_irregular(row)]
+    return Roster(
+        files, seed, len(tenants) - len(gone), len(gone), newest, has_history, silent_days, left_out, irregular
+    )
 
 
-def check_roster_files(layout: Layout) -> None:
-    """Read the seeds that each roster manifest refers to. Raises UsageError for one that could be misread."""
+def _is_irregular(tenant: Row) -> bool:
+    """More than one day in ten had no rows, as for a store that closes on Sundays."""
+    days = (tenant["last_date"] - tenant["first_date"]).days + 1
+    return bool(tenant["days_with_rows"] < 0.9 * days)
+
+
+def roster_faults(layout: Layout) -> Iterator[str]:
+    """Read the seeds that each roster manifest refers to. Give the cause for each that a run would refuse."""
     manifests = {f"{feed.settings.manifest}.sql" for feed in layout.feeds}
     for model in (path for path in layout.model_files if path.name in manifests):
         code = model.read_text(encoding="utf-8", errors="replace")
         names = re.findall(r"""\bref\(\s*["'](\w+)["']""", code) if "roster_manifest" in code else []
         for seed in (path for path in layout.seed_files if path.stem in names):
-            read_roster(seed, layout.name_of(seed), {})
+            try:
+                read_roster(seed, layout.name_of(seed), {})
+            except UsageError as error:
+                yield str(error)

@@ -19,6 +19,7 @@ from partition_gate_dagster.onboarding.landed_rows import LandedRows
 from partition_gate_dagster.onboarding.loaders import loader_of
 from partition_gate_dagster.onboarding.row_identity import guess_for_loader, guess_key, key_by_name
 from partition_gate_dagster.templates import Sql, identifier
+from partition_gate_dagster.warehouses.open_tables import warehouse_of
 
 # dbt evaluates Jinja in a source's YAML, and does not escape a quote in a name.
 UNSAFE = re.compile(r'\{[{%#]|["\x00-\x1f]')
@@ -57,7 +58,7 @@ def guess_table(db: Database, schema: str, table: str, tenant: str | None) -> Gu
     settings["key"] = key = guess_key([] if UNSAFE.search("".join(declared)) else declared)
     if loader:
         likeliest = key if key.value else key_by_name(loader, table, columns, _text(settings["tenant"]), rows)
-        settings |= guess_for_loader(loader, columns, likeliest, inspector.lacks)
+        settings |= guess_for_loader(loader, columns, likeliest, warehouse_of(db).lacks)
     return GuessedTable(loaded_at, settings | inspector.required_settings, columns, rows)
 
 

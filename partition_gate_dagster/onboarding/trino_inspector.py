@@ -21,7 +21,6 @@ class TrinoInspector:
         self._db, self._cluster = db, Cluster(db)
         self.address = self._cluster.output.address
         self.required_settings = {"ledger_target": db.profile.ledger_target}
-        self.lacks = ("key_scope",)
 
     def tables(self) -> list[tuple[str, str]]:
         listed = self._cluster.rows("select table_schema, table_name from information_schema.tables")

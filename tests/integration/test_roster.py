@@ -220,13 +220,15 @@ def test_a_drafted_roster_gives_a_verdict_and_follows_its_file(lab):
     lab.sql(
         "create table sales (store_id text, sold_on date, loaded_at timestamptz default now());"
         "insert into sales values ('007', '2026-09-22'), ('o''hare, \"2\"', '2026-09-22'), ('closed', '2026-01-05')"
+        ", ('007', '2026-09-01')"
     )
     shutil.rmtree(lab.directory / "models")
     said = lab.cli("init", "--table", "sales", "--roster").stdout
     assert "run --batch 2026-09-22" in said
     assert "Nothing has landed for the" in said
+    assert "Days with no rows are common for 1 tenant, such as 007" in said
     seed = lab.directory / "seeds/sales_roster.csv"
-    assert seed.read_text().splitlines()[1:3] == ["007,2026-09-22,,1", "closed,2026-01-05,2026-01-05,1"]
+    assert seed.read_text().splitlines()[1:3] == ["007,2026-09-01,,1", "closed,2026-01-05,2026-01-05,1"]
     assert lab.run("2026-09-22")["final_decision"] == "PUBLISH"
     warned = {check["name"] for check in lab.cli("doctor", "--json").json["checks"] if check["status"] != "ok"}
     assert warned == {"key", "batch index"}
@@ -243,7 +245,7 @@ def test_a_drafted_roster_gives_a_verdict_and_follows_its_file(lab):
 
     seed.write_text("tenant_id,active_from,active_to,min_rows\n007,2026-09-01,,1\nnew,2026-09-01,11/3/26,1\n")
     assert lab.dbt("seed").success
-    for command, exit_code in {"run": 2, "init": 2, "doctor": 1}.items():
+    for command, exit_code in {"run": 2, "init": 0, "doctor": 1}.items():
         done = lab.cli(command)
         assert done.exit_code == exit_code
         assert "line 3: active_to `11/3/26` has a two-digit year" in done.stdout + done.stderr

@@ -1,5 +1,10 @@
 -- Each tenant that has landed rows, with its first and last business date up to today.
-select tenant_id, min(business_date) as first_date, max(business_date) as last_date, current_date as today
+select
+    tenant_id,
+    min(business_date) as first_date,
+    max(business_date) as last_date,
+    count(distinct business_date) as days_with_rows,
+    current_date as today
 from (
     select cast({{ tenant }} as varchar) as tenant_id, cast({{ business_date }} as date) as business_date
     from {{ relation }}
