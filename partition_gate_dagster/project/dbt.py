@@ -23,6 +23,7 @@ DbtGraph = Any
 
 CACHE_PATIENCE_SECONDS = 30
 
+_NOT_UTF8 = ". A seed or model is not UTF-8. Save it as UTF-8; `partition-gate init` names a roster that is not."
 _QUIET = (
     "--no-send-anonymous-usage-stats",
     "--no-version-check",
@@ -85,7 +86,8 @@ class Dbt:
         with self._cache() as cache:
             parsed = self.invoke(["parse", "--no-write-json", *arguments], target_path=cache)
         if not parsed.success:
-            raise UsageError(f"dbt cannot parse {self.project_dir}: {parsed.error}")
+            undecodable = "codec can't decode" in str(parsed.error)
+            raise UsageError(f"dbt cannot parse {self.project_dir}: {parsed.error}{_NOT_UTF8 if undecodable else ''}")
         return parsed.result
 
     def invoke(
