@@ -206,7 +206,7 @@ def _named(batch_ids: Sequence[str | None]) -> str:
 
 def _finding(finding: OpenFinding) -> str:
     due = finding.delivery_deadline and f"due {wording.moment(finding.delivery_deadline)}"
-    return f"• {wording.finding_line(finding, finding.detail, due)}"
+    return f"• {wording.finding_line(finding, wording.detail(finding), due)}"
 
 
 def _ended(waiver: Row) -> str:

@@ -89,13 +89,14 @@ def _print_part(part: Row, feed: RecordedFeed) -> None:
         ("batch", f"{part['batch_id']}{revision}"),
         ("state", part["state"]),
         ("rows", wording.counts(part["expected_row_count"], part["observed_row_count"])),
+        ("size", wording.usual(part["usual_row_count"])),
         ("totals", wording.totals(part["declared_totals"], part["observed_totals"])),
         ("deadline", part["delivery_deadline"] and wording.moment(part["delivery_deadline"])),
         ("arrived", part["arrived_at"] and _arrival(part["arrived_at"], part["delivery_deadline"])),
         *(("finding", wording.explained(reason)) for reason in part["reasons"]),
         *(("its batch", wording.explained(reason)) for reason in part["batch_reasons"]),
         ("published", published or "nothing"),
-        ("judged", f"{wording.moment(part['judged_at'])}: {part['final_decision']}"),
+        ("judged", f"{wording.moment(part['judged_at'])}: {wording.decided(part['final_decision'])}"),
         ("evidence", part["evidence"]),
     ]
     for label, fact in facts:

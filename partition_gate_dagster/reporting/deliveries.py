@@ -25,6 +25,7 @@ class Delivery(NamedTuple):
     batch_reasons: list[str]
     declared_totals: dict[str, str | None] | None
     landed_totals: dict[str, str] | None
+    usual: int | None
 
 
 @dataclass

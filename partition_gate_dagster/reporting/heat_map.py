@@ -25,6 +25,7 @@ def pack(
         return listed.setdefault(value, len(listed))
 
     def packed(one: Delivery) -> list[int | str | None]:
+        totals = printable(wording.totals(one.declared_totals, one.landed_totals))
         return [
             columns[one.day],
             one.mark,
@@ -34,7 +35,7 @@ def pack(
             position(deadlines, one.deadline),
             None if one.arrived is None else one.arrived - (one.deadline or 0),
             position(reasons, (tuple(one.reasons), tuple(one.batch_reasons))),
-            *([printable(wording.totals(one.declared_totals, one.landed_totals))] if one.declared_totals else []),
+            *([totals, one.usual] if totals or one.usual is not None else []),
         ]
 
     tenants = [[printable(tenant), [packed(one) for one in deliveries[tenant]]] for tenant in grid.rows]

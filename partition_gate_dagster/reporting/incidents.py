@@ -42,6 +42,8 @@ class OpenFinding:
     delivery_deadline: str | None
     overdue: bool
     ended_waiver_id: int | None
+    # An estimate, made only under `min_volume`.
+    usual_row_count: int | None
 
     @property
     def subject(self) -> str:

@@ -39,6 +39,7 @@ def _case(batch: BatchReport) -> Element:
         refusal.text = _text([*batch.problems, *_listed(batch.open_findings)])
     SubElement(case, "system-out").text = _text(
         [
+            wording.decided(decision),
             ", ".join(f"{name}: {verdict}" for name, verdict in batch.verdicts.items()),
             *_listed([finding for finding in batch.findings if finding.accepted_by]),
             *batch.warnings,

@@ -10,8 +10,9 @@ from typing import Any
 
 from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
+from partition_gate_dagster.reporting import wording
 from partition_gate_dagster.reporting.deliveries import Delivery
-from partition_gate_dagster.reporting.incidents import open_findings
+from partition_gate_dagster.reporting.incidents import OpenFinding, open_findings
 from partition_gate_dagster.reporting.partitions import Mark
 from partition_gate_dagster.reporting.scope import Scope
 from partition_gate_dagster.reporting.take_backs import standing_take_backs
@@ -33,7 +34,7 @@ def tenant_records(
 ) -> dict[str, Any]:
     findings = open_findings(db, feed, scope)[0]
     own = [
-        _only(_OF_A_FINDING, vars(finding)) | {"note": "" if finding.overdue else "not yet due"}
+        _only(_OF_A_FINDING, vars(finding)) | {"note": _note(finding)}
         for finding in findings
         if finding.tenant_id in scope.tenants
     ]
@@ -56,6 +57,10 @@ def _of_their_batches(deliveries: Mapping[str, Sequence[Delivery]]) -> Iterable[
         held = {(one.day, reason) for one in listed if one.mark <= Mark.WITHDRAWN for reason in one.batch_reasons}
         for day, reason in sorted(held):
             yield _code_only(tenant, date.fromordinal(day).isoformat(), reason, "about the batch that it came in")
+
+
+def _note(finding: OpenFinding) -> str:
+    return "; ".join(filter(None, [wording.usual(finding.usual_row_count), "" if finding.overdue else "not yet due"]))
 
 
 def _code_only(tenant: str | None, day: str | None, reason: str, note: str) -> Row:

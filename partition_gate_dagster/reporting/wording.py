@@ -36,8 +36,8 @@ MEANINGS = {
     "COMPLETION_COUNT_MISMATCH": "its completion and the manifest give different counts",
     "COMPLETION_MISSING": "the producer has sent no completion",
     "CONTROL_TOTAL_MISMATCH": "the rows do not add up to the declared total",
-    "ROWS_REMOVED": "fewer rows are there than were published, and nothing states the new count",
-    "LOW_VOLUME": "far fewer rows arrived than the tenant's earlier days suggest, and nothing states the count",
+    "ROWS_REMOVED": "published rows have gone from the landing table, and the producer has not stated the new count",
+    "LOW_VOLUME": "far fewer rows arrived than the estimate from earlier weeks, and no completion states the count",
     "DELIVERY_INCOMPLETE": "another table of the same delivery does not pass",
     "WITHDRAWN": "these very rows were withdrawn",
     "DUPLICATE_KEY": "rows share a key",
@@ -63,7 +63,17 @@ def span(seconds: float) -> str:
 def counts(declared: int | None, landed: int | None) -> str:
     if landed is None:
         return ""
-    return f"{landed:,} landed, none declared" if declared is None else f"{landed:,} of {declared:,} landed"
+    if declared is None or landed > declared:
+        return f"{landed:,} landed, {'none' if declared is None else format(declared, ',')} declared"
+    return f"{landed:,} of {declared:,} landed"
+
+
+def usual(rows: int | None) -> str:
+    return "" if rows is None else f"usually about {rows:,} (an estimate)"
+
+
+def decided(decision: str) -> str:
+    return f"{decision} (history from before the gate, not verified)" if decision == Decision.ADOPT else decision
 
 
 def totals(declared: Mapping[str, str | None] | None, landed: Mapping[str, str] | None) -> str:
@@ -92,10 +102,16 @@ def taken_back(one: TakeBack) -> str:
     return f"{one.signed_by} {did[one.kind]} at {one.happened_at:%Y-%m-%d %H:%M} UTC: {one.reason}"
 
 
+def detail(finding: OpenFinding) -> str:
+    """The detail of LOW_VOLUME already gives the usual size, with the dates behind it."""
+    estimate = "" if finding.reason == "LOW_VOLUME" else usual(finding.usual_row_count)
+    return "; ".join(filter(None, [estimate, finding.detail]))
+
+
 def note(finding: OpenFinding) -> str:
     """Say what the reason and the counts do not."""
     ended = f"waiver {finding.ended_waiver_id} has ended" if finding.ended_waiver_id else None
-    return "; ".join(filter(None, [finding.detail, ended, None if finding.overdue else "not yet due"]))
+    return "; ".join(filter(None, [detail(finding), ended, None if finding.overdue else "not yet due"]))
 
 
 def named(batch_id: str | None) -> str:

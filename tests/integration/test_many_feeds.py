@@ -5,7 +5,7 @@ import shlex
 from datetime import timedelta
 
 from partition_gate_dagster.alerts import sending
-from tests.support.lab import BATCH, feed_table
+from tests.support.lab import BATCH, DAY, feed_table
 from tests.support.programs import browser_page
 
 SILENT = ["orders", "refunds", "visits", "weights"]
@@ -99,6 +99,17 @@ def test_a_gate_that_has_stopped_running_is_not_green_and_a_removed_feed_is_not_
     assert feed_lines(lab.cli("status").stdout)[:2] == [("orders", "published"), ("visits", "removed")]
     assert "visits" not in lab.cli("status", "--prometheus").stdout
     assert lab.cli("status", "--failing").stdout == "2 feeds: 2 with nothing to act on\n"
+
+
+def test_a_deliverys_table_that_sends_nothing_at_all_is_not_green(lab):
+    lab.deliver()
+    lab.sql("create table items (like source_events); create table item_manifest (like expected_partitions)")
+    items = feed_table("items", publish_as="published_items", delivery="nightly", manifest="item_manifest")
+    lab.declare(feed_table(delivery="nightly"), items, {"name": "item_manifest"})
+    assert lab.cli("run", "--all").exit_code == 20
+    for selection in ([], ["--date", DAY]):
+        assert feed_lines(lab.cli("status", "--failing", *selection).stdout)[0] == ("items", "REJECT_MANIFEST")
+    assert "MANIFEST_MISSING" in lab.cli("status", "--feed", "items").stdout
 
 
 def test_the_report_opens_with_the_same_page_and_leads_to_each_feed(lab, tmp_path):

@@ -19,12 +19,12 @@ function element(tag, properties = {}, ...children) {
   return made;
 }
 
-function unpack([column, mark, batch, declared, landed, deadlineAt, offset, reasons, totals]) {
+function unpack([column, mark, batch, declared, landed, deadlineAt, offset, reasons, totals, usual = null]) {
   const deadline = data.deadlines[deadlineAt];
   const arrived = offset === null ? null : (deadline ?? 0) + offset;
   const delay = deadline === null ? null : offset;
   const look = mark === published && delay > 0 ? LATE : data.marks[mark];
-  return { column, mark, look, batch: data.batches[batch], declared, landed, totals, deadline, arrived, delay, reasons: data.reasons[reasons] };
+  return { column, mark, look, batch: data.batches[batch], declared, landed, usual, totals, deadline, arrived, delay, reasons: data.reasons[reasons] };
 }
 
 function worstFirst(a, b) {
@@ -51,9 +51,11 @@ function span(seconds) {
 
 const number = (count) => count.toLocaleString("en");
 
-function counts({ declared, landed }) {
+function counts({ declared, landed, usual }) {
   if (landed === null) return "";
-  return declared === null ? `${number(landed)} landed, none declared` : `${number(landed)} of ${number(declared)} landed`;
+  const estimate = usual === null ? "" : `; usually about ${number(usual)} (an estimate)`;
+  if (declared !== null && landed <= declared) return `${number(landed)} of ${number(declared)} landed${estimate}`;
+  return `${number(landed)} landed, ${declared === null ? "none" : number(declared)} declared${estimate}`;
 }
 
 function summary(tenant, column, deliveries) {

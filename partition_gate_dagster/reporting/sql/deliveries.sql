@@ -15,7 +15,8 @@ select
         reasons,
         batch_reasons,
         declared_totals,
-        observed_totals
+        observed_totals,
+        usual_row_count
     ) order by mark) as deliveries
 from marked
 group by tenant_id;

@@ -13,6 +13,13 @@ select
     to_jsonb(delivery_deadline) #>> '{}' as delivery_deadline,
     (delivery_deadline <= now()) is not false as overdue,
     ended_waiver_id,
+    (
+        select usual_row_count from {{ ledger }}.census
+        where
+            gate_run_id = open_findings.gate_run_id
+            and batch_id = open_findings.batch_id
+            and partition_key = open_findings.partition_key
+    ) as usual_row_count,
     count(*) over () as total
 from open_findings
 where

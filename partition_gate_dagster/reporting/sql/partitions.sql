@@ -11,6 +11,7 @@ select
     batch_reasons,
     expected_row_count,
     observed_row_count,
+    usual_row_count,
     published_row_count,
     declared_totals,
     observed_totals,
