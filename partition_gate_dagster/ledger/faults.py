@@ -17,14 +17,11 @@ class Fault:
     # As the project named them then. None if they could not be read.
     owners: dict[str, list[str]] | None
     since: datetime
-    last_seen_at: datetime
 
 
 def open_faults(db: Database) -> dict[str, Fault]:
     """Return the fault of each feed that has one."""
-    rows = db.rows(
-        "select fault_id, feed, error, owners, since, last_seen_at from {{ ledger }}.fault where ended_at is null"
-    )
+    rows = db.rows("select fault_id, feed, error, owners, since from {{ ledger }}.fault where ended_at is null")
     return {row["feed"]: Fault(**row) for row in rows}
 
 

@@ -555,27 +555,41 @@ create table intent (
     plan json
 );
 
--- The present and the past: each time that something kept a feed from being judged at all.
+-- Each time that something began to keep a feed from being judged at all.
 -- A feed whose settings were never valid has no row in `feed`, so nothing here refers to that table.
-create table fault (
+create table fault_start (
     fault_id bigint generated always as identity primary key,
     feed text not null,
     -- The name of the dbt project, since several may share a ledger.
     project text not null,
-    -- The newest error, and the owners that the project then named, if they could be read.
+    since timestamptz not null default clock_timestamp()
+);
+create trigger append_only before delete or update or truncate on fault_start
+for each statement execute function refuse_rewrite();
+
+-- A fault's first error, and each later one that differs. `owners` is NULL if the project's could not be read.
+create table fault_error (
+    fault_error_id bigint generated always as identity primary key,
+    fault_id bigint not null references fault_start(fault_id),
     error text not null,
     owners jsonb,
-    since timestamptz not null default clock_timestamp(),
-    last_seen_at timestamptz not null default clock_timestamp(),
-    ended_at timestamptz,
-    ended_by text check (ended_by in ('judgement', 'removal')),
-    check ((ended_at is null) = (ended_by is null))
+    seen_at timestamptz not null default clock_timestamp()
 );
-create unique index one_open_fault_a_feed on fault (feed) where ended_at is null;
+create index on fault_error (fault_id, fault_error_id);
+create trigger append_only before delete or update or truncate on fault_error
+for each statement execute function refuse_rewrite();
+
+create table fault_end (
+    fault_id bigint primary key references fault_start(fault_id),
+    ended_by text not null check (ended_by in ('judgement', 'removal')),
+    ended_at timestamptz not null default clock_timestamp()
+);
+create trigger append_only before delete or update or truncate on fault_end
+for each statement execute function refuse_rewrite();
 
 -- What each destination has been told of each fault.
 create table fault_alert (
-    fault_id bigint not null references fault(fault_id),
+    fault_id bigint not null references fault_start(fault_id),
     destination text not null,
     told text not null check (told in ('open', 'ended')),
     sent_at timestamptz not null default clock_timestamp()
@@ -936,3 +950,20 @@ where not withdrawal.lifts and not exists (
         and lifting.withdrawal_id > withdrawal.withdrawal_id
         and lifted.partition_key = withdrawn.partition_key
 );
+
+-- Each fault, with its newest error. A feed has at most one that has not ended.
+create view fault as
+select
+    fault_start.*,
+    newest.error,
+    newest.owners,
+    fault_end.ended_at,
+    fault_end.ended_by
+from fault_start
+left join fault_end on fault_start.fault_id = fault_end.fault_id
+left join lateral (
+    select error, owners from fault_error
+    where fault_id = fault_start.fault_id
+    order by fault_error_id desc
+    limit 1
+) as newest on true;

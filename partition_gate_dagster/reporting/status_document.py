@@ -37,7 +37,7 @@ def status_document(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str,
 
 
 def _fault(fault: Fault) -> dict[str, Any]:
-    facts = {"error": fault.error, "since": fault.since, "last_seen_at": fault.last_seen_at}
+    facts = {"error": fault.error, "since": fault.since}
     return facts | {"must_act": FAULT_OWNER, "next_steps": [AFTER_A_FAULT._asdict()]}
 
 

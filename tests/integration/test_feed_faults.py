@@ -32,6 +32,7 @@ def test_a_dropped_landing_table_is_shown_and_told_until_it_is_back(lab, inbox, 
 
     lab.sql("alter table source_events rename to gone")
     assert [lab.cli(command).exit_code for command in ("run", "sweep")] == [2, 2]
+    assert lab.column("select count(*) from fault_error") == [1]
     [(path, alert)] = inbox.take()
     assert (path, alert["title"]) == ("/platform", STOPPED.format("source_events"))
     [error] = faults(lab).values()

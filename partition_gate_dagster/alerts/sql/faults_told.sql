@@ -8,6 +8,6 @@ select
 from {{ ledger }}.fault
 inner join {{ ledger }}.fault_alert as alert on fault.fault_id = alert.fault_id
 where fault.project = {{ project }} or fault.feed = any({{ feeds }}::text[])
-group by fault.fault_id, alert.destination
+group by fault.fault_id, fault.feed, fault.ended_by, alert.destination
 having not bool_or(alert.told = 'ended')
 order by fault.feed, fault.fault_id;
