@@ -1,8 +1,9 @@
-"""What users stored with release 0.1, and the programs that they wrote against it, keep working."""
+"""What users stored with releases 0.1 and 0.2, and the programs that they wrote against it, keep working."""
 
 import json
 import shutil
 import tarfile
+import time
 from pathlib import Path
 
 import pytest
@@ -10,50 +11,72 @@ import pytest
 from tests.released import survey
 
 RELEASED = Path(survey.__file__).parent
+SETTINGS_SCHEMA = RELEASED.parents[1] / "docs/reference/settings.schema.json"
 STORED = json.loads((RELEASED / "0.1-stored.json").read_text())
+
+
+def upgrade(lab, archive, folder=""):
+    """Put a release's project and database in place of the lab's, and upgrade as the manual says."""
+    for name in ("models", "vendor"):
+        shutil.rmtree(lab.directory / name)
+    with tarfile.open(RELEASED / archive) as stored:
+        members = [one for one in stored if one.name.startswith(folder)]
+        # dbt's parse cache would not read a YAML file again whose time it has seen in an earlier test.
+        renamed = [one.replace(name=one.name.removeprefix(folder), mtime=time.time()) for one in members]
+        stored.extractall(lab.directory, renamed, filter="data")
+    lab.sql("drop schema landing cascade")
+    lab.sql((lab.directory / "database.sql").read_text())
+    done = lab.cli("init", "--upgrade")
+    assert done.exit_code == 0, done.stderr
 
 
 @pytest.fixture
 def upgraded(lab):
-    for folder in ("models", "vendor"):
-        shutil.rmtree(lab.directory / folder)
-    with tarfile.open(RELEASED / "0.1.tar.xz") as archive:
-        archive.extractall(lab.directory, filter="data")
-    lab.sql("drop schema landing cascade")
     lab.sql((RELEASED / "enum.sql").read_text())
-    lab.sql((lab.directory / "database.sql").read_text())
-    done = lab.cli("init", "--upgrade")
-    assert done.exit_code == 0, done.stderr
+    upgrade(lab, "0.1.tar.xz")
     return lab
 
 
-def assert_rows_are_as_stored(lab):
-    for name, rows in survey.rows(lab).items():
-        stored = STORED["rows"][name]
-        assert sorted(str([row[column] for column in stored[0]]) for row in rows) == sorted(
-            str(list(row.values())) for row in stored
-        ), name
-        assert lab.column(f"select count(*) from reports.{name}") == [len(stored)], "a user's own view survives"
+def upgrade_from_0_2(lab, history):
+    """Return what release 0.2 showed at the end of that history of `capture_0_2.py`."""
+    upgrade(lab, "0.2.tar.xz", f"{history}/")
+    return json.loads((lab.directory / "stored.json").read_text())
+
+
+def assert_rows_are_as_stored(lab, stored_rows):
+    """A later release may add columns, so only the stored ones are compared."""
+    today = survey.rows(lab)
+    for name, stored in stored_rows.items():
+        rows = [{column: row[column] for column in stored[0]} if stored else row for row in today[name]]
+        assert sorted(rows, key=str) == sorted(stored, key=str), name
+
+
+def assert_bundles_verify_as_they_did(lab, stored_exits):
+    checked = {bundle.name: lab.cli("verify", bundle, "--against-ledger", "--json") for bundle in survey.bundles(lab)}
+    assert [done.json["damage"] for done in checked.values()] == [[]] * len(checked)
+    assert {name: done.exit_code for name, done in checked.items()} == stored_exits
+    return sum(done.json["partitions_compared"] for done in checked.values())
+
+
+def decisions(batches):
+    return {name: batch["final_decision"] for name, batch in batches.items()}
 
 
 def test_an_upgrade_keeps_rows_states_and_evidence_and_a_held_batch_can_be_recovered(upgraded):
     lab = upgraded
-    checked = {bundle.name: lab.cli("verify", bundle, "--against-ledger", "--json") for bundle in survey.bundles(lab)}
-    assert [done.json["damage"] for done in checked.values()] == [[]] * len(checked)
-    assert {name: done.exit_code for name, done in checked.items()} == STORED["verify"]
-    assert sum(done.json["partitions_compared"] for done in checked.values()) >= 12
+    assert assert_bundles_verify_as_they_did(lab, STORED["verify"]) >= 12
 
     swept = lab.cli("sweep", "--json")
     assert (swept.exit_code, swept.json["batches"]) == (0, [])
-    assert_rows_are_as_stored(lab)
+    assert_rows_are_as_stored(lab, STORED["rows"])
+    for name, rows in STORED["rows"].items():
+        assert lab.column(f"select count(*) from reports.{name}") == [len(rows)], "a user's own view survives"
     states = {row["state"] for row in STORED["rows"]["published_batch_status"]}
     assert states == {"published", "held", "waived", "adopted", "superseded"}
 
     before = lab.sql("select * from published_batch order by record_id")
     lab.land("held", {"tenant_c": 2}, "2024-03-02")
-    assert {name: batch["final_decision"] for name, batch in lab.judge(command="recover").items()} == {
-        "held": "PUBLISH"
-    }
+    assert decisions(lab.judge(command="recover")) == {"held": "PUBLISH"}
     assert set(lab.states("held").values()) == {"published"}
     assert lab.sql("select * from published_batch where batch_id <> 'held' order by record_id") == before
     watermark = max(row["_publication_id"] for row in STORED["rows"]["published_batch"])
@@ -62,16 +85,58 @@ def test_an_upgrade_keeps_rows_states_and_evidence_and_a_held_batch_can_be_recov
 
     # The old fingerprints still see a change, also in the enum column, and only that batch is due.
     lab.sql("update source_events set channel = 'shop' where record_id = 'published/tenant_a/1'")
-    assert {name: batch["final_decision"] for name, batch in lab.judge(command="sweep").items()} == {
-        "published": "PUBLISH"
-    }
+    assert decisions(lab.judge(command="sweep")) == {"published": "PUBLISH"}
     assert lab.column("select channel from published_batch where record_id = 'published/tenant_a/1'") == ["shop"]
     assert lab.judge() == {}
     for bundle in survey.bundles(lab):
         assert lab.cli("verify", bundle, "--against-ledger", "--json").json["damage"] == []
 
 
-def test_nothing_that_the_release_offered_is_gone(upgraded):
-    released = set((RELEASED / "0.1-surface.txt").read_text().splitlines())
-    today = survey.surface(upgraded, RELEASED.parents[1] / "docs/reference/settings.schema.json")
-    assert sorted(released - today) == []
+def test_withdrawals_erasures_and_pruning_of_release_0_2_still_hold(lab):
+    stored = upgrade_from_0_2(lab, "rulings")
+    assert assert_bundles_verify_as_they_did(lab, stored["verify"]) >= 12
+    states = {row["state"] for row in stored["rows"]["published_batch_status"]}
+    assert states == {"published", "held", "waived", "adopted", "superseded", "withdrawn"}
+    assert lab.cli("migrate").exit_code == 0
+    assert_rows_are_as_stored(lab, stored["rows"])
+    assert lab.judge(command="sweep").keys() <= {"withdrawn"}
+
+    before = lab.published()
+    refused = {name: one for name, one in decisions(lab.judge()).items() if one != "PUBLISH"}
+    assert refused == {"held": "RECOVER", "withdrawn": "RECOVER"}
+    assert lab.run("published")["final_decision"] == "PUBLISH"
+    assert lab.published() == before
+    assert lab.landed(where="tenant_id = 'erased'") and "erased" not in lab.published("tenant_id")
+
+    # The stored fingerprint tells withdrawn rows from corrected ones, though the enum's type now has another OID.
+    lab.sql("update source_events set channel = 'shop' where batch_id = 'withdrawn' and tenant_id = 'tenant_a'")
+    lab.land("held", {"tenant_c": 2}, "2024-03-02")
+    assert decisions(lab.judge()) == {"held": "PUBLISH", "withdrawn": "PUBLISH"}
+    assert lab.cli("prune", "--older-than", "1d").exit_code == 0
+    added = lab.landed(where="batch_id = 'held' or (batch_id, tenant_id) = ('withdrawn', 'tenant_a')")
+    assert lab.published() == sorted(before + added)
+
+
+def test_a_delivery_of_release_0_2_stays_together(lab):
+    stored = upgrade_from_0_2(lab, "delivery")
+    assert assert_bundles_verify_as_they_did(lab, stored["verify"]) >= 4
+    assert lab.cli("sweep", "--all", "--json").json["batches"] == []
+    assert_rows_are_as_stored(lab, stored["rows"])
+
+    assert lab.cli("run", "--all").exit_code == 20
+    lab.sql("insert into items select * from source_events where record_id = 'held/tenant_b/2'")
+    assert lab.cli("run", "--feed", "items").exit_code == 0
+    assert lab.published() == lab.column("select record_id from published_items order by 1") == lab.landed()
+
+
+def released_surface(release):
+    return set((RELEASED / f"{release}-surface.txt").read_text().splitlines())
+
+
+def test_nothing_that_release_0_1_offered_is_gone(upgraded):
+    assert sorted(released_surface("0.1") - survey.surface(upgraded, SETTINGS_SCHEMA)) == []
+
+
+def test_nothing_that_release_0_2_added_is_gone(lab):
+    upgrade_from_0_2(lab, "rulings")
+    assert sorted(released_surface("0.2") - survey.surface(lab, SETTINGS_SCHEMA)) == []

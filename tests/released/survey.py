@@ -20,11 +20,16 @@ MACROS = ("roster_manifest", "newly_loaded", "changed_partitions", "delete_chang
 def rows(lab):
     """Return the rows that consumers can read, without the one column that changes by itself."""
     query = "set timezone = 'UTC'; select to_jsonb(each) - '_batch_age' from analytics.{} as each"
-    return {name: lab.column(query.format(name)) for name in RELATIONS}
+    names = lab.column("select table_name::text from information_schema.tables where table_schema = 'analytics'")
+    return {name: lab.column(query.format(name)) for name in sorted(names) if name.startswith("published_")}
 
 
 def bundles(lab):
-    return sorted((lab.directory / "evidence" / "source_events").iterdir())
+    return sorted((lab.directory / "evidence").glob("*/*"))
+
+
+def verify_exits(lab):
+    return {bundle.name: lab.cli("verify", bundle, "--against-ledger").exit_code for bundle in bundles(lab)}
 
 
 def surface(lab, settings_schema):
@@ -116,6 +121,9 @@ def _documents(lab):
         "reconcile": (*relations, *columns),
         "recover": ("--dry-run",),
         "sweep": (),
+        "withdraw": ("--batch", "published", "--dry-run", *SIGNED),
+        "erase": ("--tenant", "tenant_a", "--dry-run", *SIGNED),
+        "prune": ("--older-than", "3650d", "--dry-run"),
         "waive": ("--batch", "held", "--expires", "1h", *SIGNED),
         "waive --list": (),
         "run": ("--batch", "held"),

@@ -6,6 +6,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import grimp
+import networkx
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -18,6 +19,11 @@ def imports():
     """Each import as (importer, imported), also those within a function or for the type checker."""
     graph = grimp.build_graph("partition_gate_dagster", include_external_packages=True, cache_dir=None)
     return [(module, other) for module in graph.modules for other in graph.find_modules_directly_imported_by(module)]
+
+
+def test_no_files_import_each_other_in_a_circle(imports):
+    groups = networkx.strongly_connected_components(networkx.DiGraph(imports))
+    assert [sorted(group) for group in groups if len(group) > 1] == []
 
 
 def test_each_dependency_is_imported_outside_the_demo_or_says_why_it_is_there(imports):

@@ -1,4 +1,4 @@
-"""Keeps dbt's parsed graph for as long as the project's files and the environment are the same."""
+"""Keeps dbt's parsed graph for as long as the project's files and the variables that they name are the same."""
 
 import hashlib
 import json
@@ -36,7 +36,8 @@ class Graphs:
             return run_dbt()
         files = _files(Path(flags["--project-dir"]), Path(flags["--profiles-dir"]))
         blocks = _take_out_settings(files)
-        environment = {name: value for name, value in os.environ.items() if name != "PYTEST_CURRENT_TEST"}
+        text = b"\n".join(files.values())
+        environment = {name: value for name, value in os.environ.items() if _may_be_read(name, text)}
         inputs = (without_output_paths(arguments), sorted(files.items()), sorted(environment.items()))
         key = hashlib.sha256(repr(inputs).encode()).hexdigest()
         if key in self._pickled:
@@ -50,6 +51,10 @@ class Graphs:
             return done
         done.result.origin = Origin(key, _read_by_macros(blocks, files))
         return done
+
+
+def _may_be_read(variable, project_text):
+    return variable.startswith(("DBT_", "PG")) or os.fsencode(variable) in project_text
 
 
 def _freeze(graph):

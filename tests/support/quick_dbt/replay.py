@@ -97,7 +97,9 @@ def _split(arguments, graph, nodes):
                 values[node.unique_id, name], told[name] = value, ...
         shapes.append((node.unique_id, shape, told))
     command = [argument for argument in arguments if not argument.startswith("tag:")]
-    return repr((graph.origin, command, shapes, [bool(value) for value in values.values()])), values
+    # Only the models' macros read a feed's settings.
+    origin = graph.origin if command[0] == "run" else graph.origin.project
+    return repr((origin, command, shapes, [bool(value) for value in values.values()])), values
 
 
 def _record(recording, run_dbt):

@@ -1,38 +1,17 @@
-"""Plays a short history with the release, and stores what it leaves behind. README.md says how to run it."""
+"""Plays a short history with release 0.1, and stores what it leaves behind. README.md says how to run it."""
 
 import json
 import os
-import re
 import shutil
-import subprocess
 import tarfile
 import tempfile
 from pathlib import Path
 
 import survey
 from partition_gate_dagster.warehouse.local_postgres import LocalPostgres
+from recording import HERE, PROJECT, SETTINGS_SCHEMA, add_project, backdate, expect
 
-import partition_gate_dagster
 from tests.support.lab import LANDING_SQL, SIGNED, Lab, feed_table
-
-HERE = Path(__file__).parent
-RELEASE = Path(partition_gate_dagster.__file__).parents[1]
-# A fixed folder, because the ledger and the bundles record it.
-PROJECT = Path("/tmp/my_project")
-
-
-def expect(code, done):
-    assert done.exit_code == code, done
-
-
-def backdate(lab):
-    """Move every time to the morning after its business date, and the restatement's to an hour later."""
-    moment = "business_date + interval '25 hours' + interval '1 hour' * (batch_id = 'restated')::int"
-    lab.sql(
-        f"set timezone = 'UTC'; update source_events set loaded_at = {moment};"
-        f"update delivery_completion set completed_at = {moment};"
-        f"update expected_partitions set manifest_created_at = {moment}, delivery_deadline = {moment}"
-    )
 
 
 def play(lab):
@@ -71,17 +50,11 @@ def play(lab):
 
 
 def store(lab):
-    dump = subprocess.check_output(["pg_dump", "--inserts", "--no-owner", "--exclude-schema=types"], text=True)
-    for scratch in ("target", "dbt_packages"):
-        shutil.rmtree(lab.directory / scratch)
     with tarfile.open(HERE / "0.1.tar.xz", "w:xz") as archive:
-        # Lines that begin with a backslash are for psql alone.
-        lab.write("database.sql", re.sub(r"(?m)^\\(un)?restrict .*\n", "", dump))
-        for path in sorted(lab.directory.iterdir()):
-            archive.add(path, path.name)
-    exits = {bundle.name: lab.cli("verify", bundle, "--against-ledger").exit_code for bundle in survey.bundles(lab)}
+        add_project(archive, lab, "", "--exclude-schema=types")
+    exits = survey.verify_exits(lab)
     (HERE / "0.1-stored.json").write_text(json.dumps({"rows": survey.rows(lab), "verify": exits}, indent=1) + "\n")
-    lines = survey.surface(lab, RELEASE / "docs/reference/settings.schema.json")
+    lines = survey.surface(lab, SETTINGS_SCHEMA)
     (HERE / "0.1-surface.txt").write_text("".join(f"{line}\n" for line in sorted(lines)))
 
 
