@@ -2,8 +2,8 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Callable
-from itertools import groupby
+from collections.abc import Callable, Iterator
+from itertools import accumulate, groupby
 from typing import Any
 
 from partition_gate_dagster.manifests.cells import BadFile, Cells, ReadOptions, shown
@@ -22,41 +22,46 @@ def take_named_totals(cells: Cells, options: ReadOptions, note: Callable[[str], 
     if options.no_trailer or not labels:
         return
     indexes = [at for at, name in enumerate(tenants) if type(name) is str and name in labels]
-    groups, places = _groups(cells), [cells.place(at) for at in indexes]
+    # A single total at the end is that of the whole file, whatever its date. So is one at the top, once it is named.
+    alone = indexes == [len(tenants) - 1] or (options.trailer and indexes == [0])
+    places = [cells.place(at) for at in indexes]
     if not options.trailer:
         name = shown(tenants[indexes[0]])
-        if len(indexes) == len(tenants) or not _each_ends_its_group(indexes, groups):
+        if len(indexes) == len(tenants) or not (alone or _each_ends_its_group(indexes, cells)):
             note(f"{name} is read as a tenant, since a total comes last. If it is a total, name it with --trailer.")
             return
         note(f"{name} on {places[0]} is read as a total. If it is a tenant, give --no-trailer.")
-    # A single total at either end is that of the whole file, whatever its date.
-    alone = indexes in ([0], [len(tenants) - 1])
-    totals = zip([groups[at] for at in indexes], places, cells.remove(indexes), strict=True)
+    totals = cells.remove(indexes)
+    if alone:
+        cells.stated += in_line(totals[0], places[0])
+    else:
+        _state_subtotals(cells, totals, places)
+
+
+def _state_subtotals(cells: Cells, totals: list[dict[str, Any]], places: list[str]) -> None:
     # The lines of each group that no total has summed yet.
     unchecked = defaultdict(list)
     for at, group in enumerate(_groups(cells)):
         unchecked[group].append(at)
-    for group, place, values in totals:
-        if alone or group not in unchecked or GRAND_LABEL.fullmatch(values["tenant_id"]):
-            cells.stated += in_line(values, place)
-        else:
-            cells.stated += in_line(values, place, unchecked.pop(group))
-    if unchecked and not any(total.lines is None for total in cells.stated):
+    for values, place in zip(totals, places, strict=True):
+        group = tuple(str(values[name]) for name in _GROUP if name in values)
+        is_grand = GRAND_LABEL.fullmatch(values["tenant_id"])
+        cells.stated += in_line(values, place, None if is_grand else unchecked.pop(group, None))
+    whole = len(cells.numbers)
+    if unchecked and not any(total.lines is None or len(total.lines) == whole for total in cells.stated):
         first = min(lines[0] for lines in unchecked.values())
-        raise BadFile(
-            "other dates have a total and this one has none, so the file may be cut short.", cells.place(first)
-        )
+        problem = "other dates have a total and this one has none, so the file may be cut short."
+        raise BadFile(problem, cells.place(first))
 
 
 def note_suspected_total(manifest: Manifest, note: Callable[[str], None]) -> None:
     """Mention a first or last line whose count is the sum of the others, in the file or on each date."""
     tenants, counts = manifest.columns["tenant_id"], manifest.columns[COUNT]
+    ends = list(accumulate(sum(1 for _ in run) for _, run in groupby(manifest.lines(*_GROUP))))
     for end, which in ((-1, "last"), (0, "first")):
-        runs = groupby(zip(manifest.lines(*_GROUP), tenants, counts, strict=True), key=lambda line: line[0])
-        each_date = (list(lines) for _, lines in runs)
         if _is_sum(counts[end], counts) or all(
-            lines[end][1] == tenants[end] and _is_sum(lines[end][2], [count for *_, count in lines])
-            for lines in each_date
+            tenants[run][end] == tenants[end] and _is_sum(counts[run][end], counts[run])
+            for run in map(slice, [0, *ends], ends)
         ):
             note(
                 f"The {which} line, {shown(tenants[end])}, is read as a tenant, but its count is the sum of the "
@@ -70,12 +75,16 @@ def _is_sum(count: int, counts: list[int]) -> bool:
     return 2 * count == sum(counts) and len(counts) - counts.count(0) > 2
 
 
-def _groups(cells: Cells) -> list[tuple[Any, ...]]:
+def _groups(cells: Cells) -> Iterator[tuple[str, ...]]:
     columns = [cells.columns[name] for name in _GROUP if name in cells.columns]
-    return [tuple(str(column[at]) for column in columns) for at in range(len(cells.numbers))]
+    return (tuple(str(column[at]) for column in columns) for at in range(len(cells.numbers)))
 
 
-def _each_ends_its_group(indexes: list[int], groups: list[tuple[Any, ...]]) -> bool:
-    labelled = set(indexes)
-    last_lines = {group: at for at, group in enumerate(groups) if at not in labelled}
-    return all(at > last_lines.get(groups[at], -1) for at in indexes)
+def _each_ends_its_group(indexes: list[int], cells: Cells) -> bool:
+    labelled, ended = set(indexes), set()
+    for at, group in enumerate(_groups(cells)):
+        if at in labelled:
+            ended.add(group)
+        elif group in ended:
+            return False
+    return True

@@ -1,6 +1,7 @@
 """What users stored with releases 0.1 and 0.2, and the programs that they wrote against it, keep working."""
 
 import json
+import re
 import shutil
 import tarfile
 import time
@@ -127,6 +128,38 @@ def test_a_delivery_of_release_0_2_stays_together(lab):
     lab.sql("insert into items select * from source_events where record_id = 'held/tenant_b/2'")
     assert lab.cli("run", "--feed", "items").exit_code == 0
     assert lab.published() == lab.column("select record_id from published_items order by 1") == lab.landed()
+
+
+def test_the_first_run_corrects_what_release_0_2_got_wrong_and_says_so(lab):
+    stored = upgrade_from_0_2(lab, "wrong_states")
+    assert {row["final_decision"] for row in stored["rows"]["published_batch_status"]} == {"PUBLISH"}
+    before = lab.sql("select * from published_batch order by record_id")
+
+    first = lab.cli("run", "--json")
+    said = " ".join(first.json["notices"])
+    assert re.search("An earlier release gave PUBLISH to .*adopted.*revoked", said)
+    assert "Batch erased of source_events owes nothing" in said
+    corrected = {"adopted": "ADOPT", "revoked": "RECOVER"}
+    assert (first.exit_code, decisions({one["batch_id"]: one for one in first.json["batches"]})) == (20, corrected)
+    assert dict(lab.sql("select distinct batch_id, final_decision from published_batch_status")) == corrected
+    assert "REJECT_MANIFEST" not in lab.cli("status").stdout
+    assert lab.sql("select * from published_batch order by record_id") == before
+
+    lab.land("revoked", {"tenant_c": 2}, "2024-03-02")
+    second = lab.cli("run", "--json")
+    assert (second.exit_code, second.json["notices"]) == (0, [])
+    assert lab.states("revoked") == {"tenant_a": "published", "tenant_c": "published"}
+
+
+def test_the_first_run_clears_a_delivery_that_release_0_2_refused_for_good_after_an_erasure(lab):
+    stored = upgrade_from_0_2(lab, "red_delivery")
+    assert {row["final_decision"] for row in stored["rows"]["published_batch_status"]} == {"RECOVER"}
+    first = lab.cli("run", "--all", "--json")
+    assert first.exit_code == 0, first
+    assert "Batch erased of items owes nothing" in " ".join(first.json["notices"])
+    assert lab.column("select distinct final_decision from published_batch_status") == ["PUBLISH"]
+    assert lab.published("tenant_id") == ["tenant_a"] * 2
+    assert lab.column("select count(*) from published_items") == [0]
 
 
 def released_surface(release):
