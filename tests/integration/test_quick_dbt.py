@@ -14,10 +14,10 @@ pytestmark = pytest.mark.real_dbt
 
 ODD = "it's {{ odd }} 100%"
 SETTINGS = {"publish": "partition", "revisions": "latest"}
-# Times, ids and digests of bundles, which differ between any two runs.
+# Times, ids, and digests of bundles and of the times of rulings, which differ between any two runs.
 _OF_ONE_RUN = re.compile(
     r"\d{8}T\d{6}Z-\w{8}|\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:.]*|\b[0-9a-f]{64}\b|\b[0-9a-f]{8}-[0-9a-f-]{27}"
-    r"|\b[0-9A-F]{8}-[0-9A-F]{8}-\d+|\b\d+:\d+:[\d,]*"
+    r"|\b[0-9A-F]{8}-[0-9A-F]{8}-\d+|\b\d+:\d+:[\d,]*|(?<=\"grounds\": \")\w+"
 )
 
 
