@@ -81,8 +81,9 @@ def _gap(build: Build, found: Filter) -> str | None:
     """Say how a watermark skips rows even if its column is a load time."""
     column = found.columns[0]
     lookback = column.shift - (build.own_watermark(found) or found.bounds[0]).shift
-    if found.operator == ">" and not lookback and (column.truncated == DAY or _DATES.search(column.name)):
-        return "is strict on a date, and so looks back less than it rounds: the rest of that day is lost"
+    is_a_date = found.role in ("load_time", "unsure") and (column.truncated == DAY or _DATES.search(column.name))
+    if is_a_date and found.operator == ">" and not lookback:
+        return "is strict on a date, so the rest of that day is lost"
     if found.role != "load_time" and (column.table.is_stamped or not LOAD_WORDS.search(column.name)):
         return None
     if lookback < 0:

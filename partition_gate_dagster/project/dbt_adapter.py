@@ -137,6 +137,9 @@ def open_adapter(dbt: Dbt, select: Sequence[str] = (), variables: Mapping[str, A
 
         # The adapter of dbt's last command stays registered until the next.
         adapter = get_adapter_by_type(graph.metadata.adapter_type)
+        if adapter.type() == "trino" and adapter.config.credentials.cert is None:
+            # Left unset, dbt-trino would not check the server's certificate.
+            adapter.config.credentials.cert = True
         adapter.execute = _only_reading(adapter.execute)
         opened = Adapter(adapter, graph, selected, _secrets_of(dbt))
         try:

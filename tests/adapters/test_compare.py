@@ -67,11 +67,17 @@ def test_each_way_of_writing_and_of_keying_a_model_is_compared(shop):
 def test_noise_and_stamps_are_no_difference_but_a_small_change_is(shop):
     stamps = "current_date as built_on, '{{ run_started_at }}' as started, cast(event_at as date) - current_date as age"
     value = "cast(amount as double precision) / 7 as share, cast('nan' as double precision) as nothing"
-    shop.models(measured=incremental(f"select id, {value}, {stamps} from {source('events')}"))
+    shop.models(
+        staged="{{ config(materialized='table') }}" + ALL.replace("*", "*, current_timestamp as staged_at"),
+        renumbered=incremental(ALL.replace("*", "*, md5(cast(random() as varchar)) as uid"), unique_key="uid"),
+        measured=incremental(f"select id, {value}, {stamps}, staged_at from {{{{ ref('staged') }}}}"),
+    )
     shop.build()
+    shop.build("--select", "staged")
     shop.sql(f"update {BUILT}.measured set share = share * (1 + 1e-14), built_on = built_on - 1")
     exit_code, found = shop.compare()
-    assert (exit_code, found["measured"]["left_out_columns"]) == (0, ["built_on", "started"])
+    assert (exit_code, found["measured"]["left_out_columns"]) == (0, ["built_on", "started", "staged_at"])
+    assert (found["renumbered"]["left_out_columns"], found["renumbered"]["key"][:2]) == (["uid"], ["id", "tenant"])
     shop.sql(f"update {BUILT}.measured set share = case id when 1 then share + 1e-7 when 2 then null else share end")
     shop.sql(f"update {BUILT}.measured set age = age + 1 where id = 1")
     exit_code, found = shop.compare()
@@ -91,6 +97,7 @@ def test_meta_and_flags_narrow_it_and_what_cannot_be_compared_says_why(shop):
         emptying=incremental(emptying + ALL),
         circular=incremental(ALL + history),
         hooked=incremental(ALL, post_hook="delete from {{ this }} where id = 2"),
+        zoned=incremental(ALL, pre_hook="set timezone = 'Asia/Tokyo'"),
         broken=incremental(ALL),
     )
     shop.build()
@@ -112,6 +119,7 @@ def test_meta_and_flags_narrow_it_and_what_cannot_be_compared_says_why(shop):
         "emptying": ("not_compared", "`delete from ...` may write"),
         "circular": ("not_compared", "reads its own table"),
         "hooked": ("not_compared", "post-hook"),
+        "zoned": ("not_compared", "sets the time zone"),
         "broken": ("not_compared", "nope"),
         "unbuilt": ("not_compared", "not built"),
     }

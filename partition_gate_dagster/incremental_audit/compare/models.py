@@ -8,10 +8,10 @@ from typing import Any
 
 from partition_gate_dagster.errors import suggest
 from partition_gate_dagster.incremental_audit.compare.load_time import load_time_names
-from partition_gate_dagster.incremental_audit.compare.outcome import Difference, RebuildComparison
+from partition_gate_dagster.incremental_audit.compare.outcome import KINDS, Difference, RebuildComparison
 from partition_gate_dagster.incremental_audit.compare.queries import Plan, find_differences, unsteady_columns
 from partition_gate_dagster.incremental_audit.compare.settings import CompareSettings, settings_of
-from partition_gate_dagster.incremental_audit.compare.stamps import stamped_columns
+from partition_gate_dagster.incremental_audit.compare.stamps import inherited_stamps, stamped_columns
 from partition_gate_dagster.project.columns import TableColumn
 from partition_gate_dagster.project.dbt import DbtGraph
 from partition_gate_dagster.project.dbt_adapter import Adapter, QueryError, without_comments
@@ -19,6 +19,7 @@ from partition_gate_dagster.project.lineage import macros_called
 from partition_gate_dagster.templates import Sql
 
 _CHANGES_THE_MODEL = re.compile(r"(?i)\b(delete\s+from|update|(insert|merge)\s+into)\s+\{\{-?\s*(this\b|\w+\s*-?\}\})")
+_SETS_THE_ZONE = re.compile(r"(?i)\bset\s+(\w+\s+)?(@@)?time[ _]?zone\b")
 
 
 class _NotCompared(Exception):
@@ -39,8 +40,8 @@ def compare_model(adapter: Adapter, model: Any, where: str | None = None) -> Reb
         return RebuildComparison(str(refusal))
     except QueryError as error:
         return RebuildComparison(f"The warehouse could not compare it. {error}")
-    if comparison.outcome == "differs" and _hook_changes_rows(adapter.graph, model):
-        return RebuildComparison("A post-hook changes its rows, so its query alone does not give what a rebuild would.")
+    if comparison.outcome == "differs" and (step := _step_beside_the_query(adapter.graph, model)):
+        return RebuildComparison(f"Its query alone gives other rows, but dbt also runs {step}.")
     return comparison
 
 
@@ -72,7 +73,7 @@ def _compare(adapter: Adapter, model: Any, settings: CompareSettings, conditions
         key=[column.name for column in plan.identity],
         where=" and ".join(conditions) or None,
         load_time=plan.load_time.name if plan.load_time else None,
-        differences=differences,
+        differences={kind: differences[kind] for kind in KINDS if kind in differences},
         changed_columns=changed_columns,
         missing_columns=[in_rebuild[name] for name in in_rebuild if name not in in_table.keys() | ignored],
         extra_columns=[in_table[name].name for name in in_table if name not in in_rebuild.keys() | ignored],
@@ -102,7 +103,10 @@ def _table_and_rebuild(adapter: Adapter, model: Any) -> tuple[Any, str]:
 def _measure(adapter: Adapter, model: Any, plan: Plan) -> tuple[Plan, dict[str, Difference], dict[str, int]]:
     """A model that is equal costs one query. Only a difference is looked into further."""
     found = find_differences(adapter, plan)
-    if found[0].keys() & {"changed", "extra"} and (unsteady := unsteady_columns(adapter, plan)):
+    # A row with a value that differs on every build is changed, or else both missing and extra.
+    is_unmatched = found[0].keys() >= {"missing", "extra"}
+    suspects = [column for column in plan.columns if is_unmatched or column.name in found[1]]
+    if suspects and (unsteady := _differing_on_every_build(adapter, model, replace(plan, columns=suspects))):
         plan = _without(replace(plan, load_time=None) if plan.load_time in unsteady else plan, unsteady)
         found = find_differences(adapter, plan)
     if found[0].keys() & {"changed", "missing"} and plan.load_time:
@@ -112,6 +116,12 @@ def _measure(adapter: Adapter, model: Any, plan: Plan) -> tuple[Plan, dict[str, 
             return plan, *find_differences(adapter, replace(plan, next_run=next_run))
         plan = replace(plan, load_time=None)
     return plan, *found
+
+
+def _differing_on_every_build(adapter: Adapter, model: Any, plan: Plan) -> list[TableColumn]:
+    inherited = inherited_stamps(adapter, model, {column.name.lower() for column in plan.columns})
+    unsteady = unsteady_columns(adapter, plan)
+    return [column for column in plan.columns if column in unsteady or column.name.lower() in inherited]
 
 
 def _key(unique_key: str | list[str] | None, columns: dict[str, TableColumn]) -> list[TableColumn]:
@@ -129,8 +139,12 @@ def _without(plan: Plan, columns: Iterable[TableColumn]) -> Plan:
     return replace(plan, columns=kept, key=plan.key if left_out.isdisjoint(plan.key) else [])
 
 
-def _hook_changes_rows(graph: DbtGraph, model: Any) -> bool:
+def _step_beside_the_query(graph: DbtGraph, model: Any) -> str | None:
+    """Name what else shapes the model's rows in a real rebuild."""
+    before = [model.config.get("sql_header") or "", *(hook.sql for hook in model.config.pre_hook)]
+    if any(map(_SETS_THE_ZONE.search, before)):
+        return "a header or pre-hook that sets the time zone"
     hooks = " ".join(hook.sql for hook in model.config.post_hook)
     macros = (graph.macros[name] for name in (macros_called(graph, model) if hooks else ()))
     texts = [hooks, *(macro.macro_sql for macro in macros if macro.name.split("__")[-1] in hooks)]
-    return any(map(_CHANGES_THE_MODEL.search, texts))
+    return "a post-hook that changes them" if any(map(_CHANGES_THE_MODEL.search, texts)) else None

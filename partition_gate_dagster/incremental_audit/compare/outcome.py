@@ -60,7 +60,7 @@ class RebuildComparison:
         scope = f" where {self.where}" if self.where else ""
         if self.outcome == "equal":
             return f"It equals a full rebuild{scope}."
-        parts = [counted(self.differences[kind].rows, f"{kind} row") for kind in KINDS if kind in self.differences]
+        parts = [counted(found.rows, f"{kind} row") for kind, found in self.differences.items()]
         parts += [f"the table lacks the column {name}" for name in self.missing_columns]
         parts += [f"a rebuild lacks the column {name}" for name in self.extra_columns]
         return f"It differs from a full rebuild{scope}: {', '.join(parts)}."

@@ -3,7 +3,9 @@
 Running a query twice would not show them all: `current_date` and `{{ run_started_at }}` are the same both times.
 """
 
+from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
@@ -12,7 +14,19 @@ from sqlglot.lineage import lineage
 from partition_gate_dagster.incremental_audit.findings import NotProven
 from partition_gate_dagster.incremental_audit.lineage import CLOCKS, function_name
 from partition_gate_dagster.incremental_audit.sql_tree import Node, dialects_for, parse
-from partition_gate_dagster.project.dbt_adapter import INVOCATION_ID
+from partition_gate_dagster.project.dbt_adapter import INVOCATION_ID, Adapter, QueryError
+from partition_gate_dagster.project.lineage import ancestors
+
+
+def inherited_stamps(adapter: Adapter, model: Any, names: set[str]) -> set[str]:
+    """Return those of `names` that a model upstream stamps. They change whenever that model is built."""
+    found: set[str] = set()
+    for unique_id in ancestors(adapter.graph, model.unique_id) - {model.unique_id}:
+        node = adapter.graph.nodes.get(unique_id)
+        if node and getattr(node, "language", None) == "sql" and any(name in node.raw_code.lower() for name in names):
+            with suppress(QueryError):
+                found |= stamped_columns(adapter.compile(node, full_refresh=True), node.raw_code, adapter.type)
+    return found & names
 
 
 def stamped_columns(sql: str, jinja: str, adapter: str) -> set[str]:
