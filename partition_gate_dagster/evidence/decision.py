@@ -45,7 +45,7 @@ class Facts:
 
 
 def decide(facts: Facts) -> tuple[list[Receipt], list[str]]:
-    """Return the receipts, and the batches that must wait to see what a rival publishes."""
+    """Return the receipts, and the batches that are left to the next run because they share a partition."""
     measured: dict[str | None, MeasuredBatch] = {batch.batch_id: batch for batch in facts.batches}
     findings: dict[str | None, list[Finding]] = defaultdict(list)
     for finding in facts.findings:
@@ -107,7 +107,7 @@ def _receipt(
     verdicts: dict[str, Verdict] = {}
     lacks_manifest = any(finding.reason == "MANIFEST_MISSING" for finding in found)
     for name in VERDICTS:
-        # With no manifest there is nothing to be complete against.
+        # Completeness cannot be measured without a manifest.
         unmeasured = batch is None or name in unrun or (name == "completeness" and lacks_manifest)
         unmeasured = unmeasured or (name == "rows" and bool(unrun_row_tests))
         severities = {finding.severity for finding in findings if finding.verdict == name}
@@ -197,7 +197,7 @@ def _is_tolerated(finding: Finding, run: RunRecord) -> bool:
 
 
 def _verdict_test_problems(facts: Facts) -> dict[VerdictName, str]:
-    """Hold each verdict's dbt test against the findings: it must have run, and counted the same."""
+    """Compare each verdict's dbt test with the findings: it must have run, and counted the same."""
     last = facts.run.last_tested_finding
     recorded = Counter(
         finding.verdict
@@ -250,7 +250,7 @@ def _deferred(run: RunRecord, receipts: list[Receipt]) -> set[str]:
     deferred: set[str] = set()
     publishing = {receipt.batch_id for receipt in receipts if may_publish(receipt, run.settings["publish"])}
     for rivals in run.rivals:
-        # A batch already deferred claims nothing, so that rivals in a ring cannot all wait for each other.
+        # Skip batches that are already deferred, so that a circle of batches cannot all wait for each other.
         claiming = [batch_id for batch_id in rivals if batch_id in publishing and batch_id not in deferred]
         if claiming:
             later = rivals[rivals.index(claiming[0]) + 1 :]

@@ -39,7 +39,7 @@ class Decision(StrEnum):
 
     @property
     def must_act(self) -> str | None:
-        """The owner whose move it is, as far as the decision alone says. See `role_to_act`."""
+        """The owner who must act, going by the decision alone. See `role_to_act`."""
         roles = {"REJECT_MANIFEST": "producer", "RECOVER": "producer", "HOLD": "consumer", "UNKNOWN": "platform"}
         return roles.get(self.value)
 
@@ -230,7 +230,7 @@ class Receipt(Record):
         return {name: getattr(self, f"{name}_verdict") for name in VERDICTS}
 
     def without(self, reason: str) -> "Receipt":
-        """Return this receipt less its findings of one reason, as passed if a RECOVER rested on those alone."""
+        """Return this receipt without its findings of one reason. It passes if those were its only open findings."""
         rest = self.model_copy(update={"findings": [one for one in self.findings if one.reason != reason]})
         if self.final_decision is Decision.RECOVER and not rest.open_findings:
             return rest.model_copy(update={"final_decision": Decision.PUBLISH})

@@ -72,7 +72,7 @@ def fetched(location: str) -> Iterator[Path]:
         yield source
 
 
-# These have no folders, and asking for one would create a bucket that was only misspelt.
+# Object stores have no folders, and creating one would create a bucket whose name was only misspelt.
 _OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
 
 

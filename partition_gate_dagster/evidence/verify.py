@@ -22,9 +22,9 @@ class Verification(Record):
     gate_run_id: str | None = None
     feed: str | None = None
     evidence_digest: str | None = None
-    # An audit's PUBLISH is a verdict alone: it published nothing.
+    # An audit publishes nothing, even where its decision is PUBLISH.
     audit_only: bool = False
-    # What is altered, missing, added or out of place. Where there is any, no receipt is to be believed.
+    # What is altered, missing, added or out of place. If there is any, the receipts cannot be trusted.
     damage: list[str]
     batches: list[Receipt] = Field(default_factory=list)
     # Set by `--against-ledger`: how many published partitions were compared with their judged fingerprints.
@@ -133,7 +133,7 @@ def _check_belonging(folder: Path, run: RunRecord) -> Iterator[str]:
 
 
 def _check_census(folder: Path, receipts: list[Receipt], run: RunRecord) -> Iterator[str]:
-    """Hold the census against the manifest and the findings, so that a gap cannot be edited out of just one."""
+    """Compare the census with the manifest and the findings, so that a gap cannot be edited out of just one."""
     judged = {receipt.batch_id: receipt for receipt in receipts if receipt.manifest_verdict == "pass"}
     blamed = {
         (finding.batch_id, finding.tenant_id, finding.business_date)
@@ -141,7 +141,7 @@ def _check_census(folder: Path, receipts: list[Receipt], run: RunRecord) -> Iter
         for finding in receipt.findings
         if finding.verdict == "completeness"
     }
-    # Sums of hashes stand for the two sets of partitions, which may be too many to hold.
+    # Compare sums of hashes, because the two sets of partitions may not fit in memory.
     balance: Counter[str] = Counter()
     weighed = set()
     for line in bundle.lines(folder, layout.MANIFEST):

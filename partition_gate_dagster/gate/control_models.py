@@ -20,8 +20,8 @@ from partition_gate_dagster.warehouses.open_tables import warehouse_of
 def build_control_models(project: Project, feed: Feed, db: Database) -> None:
     """Build the models, unless all are views that already hold the project's code.
 
-    dbt drops whatever depends on a view that it builds. Anyone may have built one from other code, so the database's
-    own definition is what is compared.
+    Building a view drops whatever depends on it, so it is avoided. Anyone may have built it from other code, so the
+    comparison is with the definition in the database.
     """
     controls = [node.unique_id for node in feed.controls if node.unique_id.startswith("model.")]
     if not controls:
@@ -70,7 +70,7 @@ def _hold_their_code(project: Project, feed: Feed, db: Database, views: list[Any
         holds, timezone = warehouse_of(db).view_holds, feed.settings.timezone
         return all(holds(Sql(view.relation_name), Sql(code[view.unique_id]), timezone) for view in views)
     except WarehouseError:
-        # dbt's own attempt to build them says what is wrong.
+        # Let dbt try to build them, because its error says what is wrong.
         return False
 
 

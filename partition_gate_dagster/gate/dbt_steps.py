@@ -19,14 +19,14 @@ class DbtSteps:
         self.invocations: dict[str, str] = {}
 
     def invoke(self, command: list[str], nodes: Sequence[Any], artifact: str | None = None) -> Invocation:
-        """Run a command on just these nodes. The project's hooks fire with the first, and not once a command."""
+        """Run a command on just these nodes. The project's hooks fire only with the run's first command."""
         done = self._project.dbt.invoke(
             [
                 *command,
                 *select_only(nodes),
                 *("--vars", json.dumps({"partition_gate_run_id": self._gate_run_id})),
                 *("--no-populate-cache", "--no-fail-fast", "--no-defer"),
-                # dbt would also write out the whole project's graph, each time.
+                # Otherwise dbt writes the whole project's graph to disk on every command.
                 "--no-write-json",
             ],
             target_path=self._bundle.parent / "target",

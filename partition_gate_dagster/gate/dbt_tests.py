@@ -16,7 +16,7 @@ from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.row_tests import enabled_tests, is_generic, row_tests
 from partition_gate_dagster.warehouses.interface import FeedTables
 
-# More rows can only add failures to these, so passing on many batches at once is passing on each.
+# More rows can only add failures to these tests, so a pass on many batches together is a pass on each.
 _MONOTONE = {
     "dbt": ("not_null", "unique", "accepted_values", "relationships"),
     "dbt_utils": ("accepted_range", "expression_is_true", "not_empty_string", "unique_combination_of_columns"),
@@ -67,7 +67,7 @@ class Tester:
         return []
 
     def _take(self, result: Any) -> list[Any]:
-        """Record a result; or, if it does not say how the test comes out on each batch, return narrower copies."""
+        """Record a result. If it covers several batches and is not decisive for each, return narrower copies to run."""
         test, batch_ids = self._copies.get(result.node.unique_id, (result.node, []))
         if test.unique_id == result.node.unique_id:
             self._dbt.keep_compiled(result.node)

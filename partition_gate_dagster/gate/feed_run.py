@@ -35,11 +35,11 @@ class FeedRun:
         self.context, self.db, self.tables, self.batch_ids = context, context.session.db, context.tables, batch_ids
         self._feed, self._request, self._alarms, self._earlier = context.tables.feed, context.request, alarms, earlier
         self.receipts: list[Receipt] = []
-        # Batches that wait to see what a rival publishes, and are judged in the next run.
+        # Batches that share a partition with an earlier one of this run. They are judged in the next run.
         self.deferred: list[str] = []
         self.judged: list[Judged] = []
         self.holdings: list[Holding] = []
-        # The batches that those two were read for.
+        # The batches for which `judged` and `holdings` have been read.
         self._read: set[str] = set()
         self.change = Change(self.tables, Plan())
         self.evidence: str | None = None
@@ -47,7 +47,7 @@ class FeedRun:
         self._to_repeat: set[str] = set()
 
     def prepare(self, scratch: Path) -> None:
-        """Record the run, and let dbt do all that must not wait for the pin."""
+        """Record the run, and run the dbt commands that must come before the pin."""
         self._folder = scratch / "bundle"
         self._folder.mkdir(parents=True)
         asked = {"settings": self._feed.settings.as_json(), "thresholds": self._feed.thresholds}
@@ -107,7 +107,7 @@ class FeedRun:
         return self.tables.keys.repeats(self._read) if self.tables.keys and len(self._read) > 1 else []
 
     def may_publish(self, receipt: Receipt) -> bool:
-        """An adoption takes a batch whole or not at all."""
+        """`adopt` publishes whole batches only, whatever `publish` says."""
         return may_publish(receipt, "batch" if self._request.adoption else self._feed.settings.publish)
 
     def seal(self) -> None:
@@ -156,7 +156,7 @@ class FeedRun:
         return selection.unreadable_batches(self.tables.inputs, self.batch_ids)
 
     def overtaken_batches(self) -> set[str]:
-        """Return those whose judgement this run's own publication, or a waiver's end, has made out of date."""
+        """Return the batches to judge again, because of what this run published or because a waiver ended."""
         if not self._publications or self._feed.settings.overlap != "replace":
             return self._to_repeat
         dropped = [one.partition for one in self.change.plan.removals.values() if one.cause == "dropped"]

@@ -1,4 +1,4 @@
-"""Reads what the planner needs: a run's census, and what stands now."""
+"""Reads what the planner needs: a run's census, and what is published now."""
 
 from collections.abc import Collection
 
@@ -26,7 +26,7 @@ def judged_partitions(
 
 
 def holdings_around(db: Database, tables: FeedTables, gate_run_id: str, batch_ids: Collection[str]) -> list[Holding]:
-    """Return what stands of these batches, and of their rivals."""
+    """Return what is published of these batches, and of other batches on the same tenants and dates."""
     feed = tables.feed
     values = {"feed": feed.name, "gate_run_id": gate_run_id, "batch_ids": batch_ids, "settings": feed.settings}
     standing = [entry_of(row) for row in db.stream("gate/standing_partitions", **values)]
@@ -50,6 +50,6 @@ def contents_of(row: Row) -> Contents:
 
 
 def entry_of(row: Row) -> Entry:
-    """From a row of `published_partition`."""
+    """Make an entry from a row of `published_partition`."""
     described = [row[name] for name in ("freshness", "manifest_revision", "manifest_created_at", "publication_id")]
     return Entry(BatchPartition.of(row), row["state"], contents_of(row), *described)

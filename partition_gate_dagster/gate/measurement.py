@@ -40,7 +40,7 @@ class Measurer:
         self._result = Measurement(problems=list(context.obstacles), invocations=self._dbt.invocations)
 
     def prepare(self) -> None:
-        """Before the pin: the project's hooks and the published model may write, and would wait for it."""
+        """Run before the pin, because hooks and the published model may write and would wait for its locks."""
         if self._result.problems:
             return
         feed, graph = self._feed, self._dbt.graph

@@ -1,7 +1,7 @@
 """Notices that the published table or the ledger was restored from a backup, and brings the two into step.
 
 The ledger is made to say what the table holds, and each batch that differed is open again, so that a run can
-publish what is lacking. Rows are removed only where the ledger shows that they had already been.
+publish what is lacking. Rows are removed only if the ledger shows that they were removed before.
 """
 
 from collections import defaultdict
@@ -32,7 +32,7 @@ class Compared(NamedTuple):
 
 
 def plan_mending(compared: Iterable[Compared], *, exclusive: bool) -> Plan:
-    """`compared` has every batch's share of each tenant and date on which the two differ."""
+    """`compared` has every batch's partition for each tenant and date on which the ledger and the table differ."""
     plan = Plan()
     standing: dict[object, list[Compared]] = defaultdict(list)
     for one in compared:
@@ -47,7 +47,7 @@ def plan_mending(compared: Iterable[Compared], *, exclusive: bool) -> Plan:
         elif one.removed_for:
             plan.remove(partition, one.removed_for, one.rows)
         else:
-            # Nothing in this ledger vouches for these rows until they are judged again.
+            # This ledger has not verified these rows, so they are `adopted` until they are judged again.
             known = recorded or Entry(
                 partition, "adopted", Contents(0, None), manifest_created_at=one.manifest_created_at
             )
@@ -57,7 +57,7 @@ def plan_mending(compared: Iterable[Compared], *, exclusive: bool) -> Plan:
             )
             standing[partition.place].append(one)
     for rivals in standing.values() if exclusive else ():
-        # Batches that the ledger has side by side went out under `overlap: append`.
+        # If the ledger records all of them, they were published under `overlap: append` and all stay.
         if all(one.recorded for one in rivals):
             continue
         newest = max(one.publication_id for one in rivals)
@@ -69,7 +69,7 @@ def plan_mending(compared: Iterable[Compared], *, exclusive: bool) -> Plan:
 
 
 def bring_into_step(db: Database, tables: FeedTables, *, thoroughly: bool = False) -> list[str]:
-    """Mend what differs, and say so. Only if a quick look shows a difference, or if asked, is the whole table read."""
+    """Repair what differs, and return notices. The whole table is read only if a quick check fails, or if asked."""
     feed, published = tables.feed, tables.published
     exists = published.exists()
     last = db.value("select last_publication_id from {{ ledger }}.feed where feed = {{ feed }}", feed=feed.name)

@@ -15,7 +15,7 @@ from partition_gate_dagster.warehouses.open_tables import tables_of
 class PendingBatches:
     # Empty where the feed as a whole must be looked at.
     batch_ids: list[str]
-    # The same for as long as nothing changes, so that a run which achieved nothing can be told from new work.
+    # It stays the same until something changes, so that a sensor does not repeat a run that achieved nothing.
     digest: str
     # A deadline passed, or a batch may now be whole.
     urgent: bool
@@ -30,7 +30,7 @@ def pending_batches(db: Database, feed: Feed) -> PendingBatches | None:
     except (UsageError, WarehouseError) as error:
         if isinstance(error, WarehouseError) and not error.is_bad_value:
             raise
-        # A run builds a control table that is a dbt model, judges the batches that it can read, or says what is wrong.
+        # Ask for a run. It will build a missing control model, judge the readable batches, or report the error.
         return PendingBatches([], digest(str(error)), urgent=False)
     outdated = {refusal.batch_id for refusal in refusals if refusal.grounds_have_changed}
     concerned = [batch for batch in batches if batch.batch_id in outdated or _calls_for_a_run(batch)]
@@ -51,6 +51,6 @@ def pending_batches(db: Database, feed: Feed) -> PendingBatches | None:
 
 
 def _calls_for_a_run(batch: SurveyedBatch) -> bool:
-    """An unchanged refusal does not; a run that ended with no decision, or before its publication, does."""
+    """An unchanged refusal needs no run. A batch whose last run ended undecided, or before publishing, needs one."""
     unfinished = batch.is_open and batch.final_decision in ("UNKNOWN", "PUBLISH", "ADOPT")
     return batch.changed or batch.fell_due or unfinished

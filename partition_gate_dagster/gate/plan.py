@@ -20,7 +20,7 @@ EMPTY = Contents(0, Decimal(0))
 
 
 class Entry(NamedTuple):
-    """What the ledger says stands for a partition, or is to say."""
+    """The ledger's record of a published partition, as it is or as it will be."""
 
     partition: BatchPartition
     state: State
@@ -37,21 +37,21 @@ class Removal(NamedTuple):
     cause: Cause
     # How many rows the table has of it.
     rows: int
-    # The batch whose publication removes them, if it is one's.
+    # The batch whose publication removes them. None for a withdrawal, an erasure or a repair.
     by_batch: str | None = None
 
 
 @dataclass
 class Plan:
-    # The batches that go out, and whether each does whole.
+    # The batches to publish, each with whether all of it is published.
     batches: dict[str, bool] = field(default_factory=dict)
     # To be copied from the pin.
     writes: dict[BatchPartition, Entry] = field(default_factory=dict)
-    # In the table already, as judged; or as found, if the ledger did not know them.
+    # Already in the table. `confirmed` rows are the judged ones, and `found` ones were unknown to the ledger.
     confirmed: dict[BatchPartition, Entry] = field(default_factory=dict)
     found: dict[BatchPartition, Entry] = field(default_factory=dict)
     removals: dict[BatchPartition, Removal] = field(default_factory=dict)
-    # Let through by a waiver or an adoption, but with the rows that they had and not those that landed.
+    # Accepted by a waiver or an adoption, but they keep their published rows and the landed ones are not copied.
     kept: list[BatchPartition] = field(default_factory=list)
 
     def remove(self, partition: BatchPartition, cause: Cause, rows: int, by_batch: str | None = None) -> None:

@@ -34,7 +34,7 @@ class Judged(NamedTuple):
 
 
 class Holding(NamedTuple):
-    """A partition that stands, of one of the run's batches or of a rival for one of their partitions."""
+    """A published partition of one of the run's batches, or of another batch on the same tenant and date."""
 
     entry: Entry
     # Read from the table itself, so that a partition which was changed by hand is written again.
@@ -46,7 +46,7 @@ class _Release(NamedTuple):
 
     entry: Entry
     declared: bool
-    # Its rows may not go out, though a waiver lets the partition pass.
+    # Its landed rows must not be published, even though a waiver accepts its findings.
     barred: bool
     # It passed with no waiver or adoption, or is adopted history that has lost no more than it may.
     may_shrink: bool
@@ -73,7 +73,7 @@ def plan_publication(
     for one in free:
         if one.standing == "dropped" and one.partition.batch_id in plan.batches:
             planner.drop(one.partition)
-    # Oldest first, as if each had come in its turn. What nobody declared comes last, and displaces nothing.
+    # Take the oldest manifest first, as separate runs would. Undeclared partitions come last, and replace nothing.
     never = datetime.min.replace(tzinfo=UTC)
     for release in sorted(releases, key=lambda one: (not one.declared, one.entry.manifest_created_at or never)):
         planner.place(release)
@@ -154,7 +154,7 @@ class _Planner:
         standing[partition] = Holding(entry, entry.contents)
 
     def _displaces(self, release: _Release, rival: Entry) -> bool:
-        """An older batch never undoes a restatement. Where the times do not say, only unverified rows give way."""
+        """The newer manifest wins. If the times are equal or missing, only withdrawn or adopted rows are replaced."""
         mine, theirs = release.entry.manifest_created_at, rival.manifest_created_at
         replacing = self._overlap == "replace" and release.declared
         if replacing and mine and theirs and mine != theirs:

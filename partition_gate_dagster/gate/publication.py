@@ -32,8 +32,8 @@ class Change:
 def publish(db: Database, changes: Sequence[Change]) -> list[int]:
     """Apply the plans in one transaction. Return each one's publication id.
 
-    The caller holds each feed's lock, and the pin if rows are to be written. Its word is not taken for what may go
-    out: the ledger is asked again.
+    The caller holds each feed's lock, and the pin if rows are to be written. The ledger is checked again here
+    for what may be published, so that no caller can publish a refused batch.
     """
     for change in changes:
         if change.plan.writes and change.gate_run_id is None:

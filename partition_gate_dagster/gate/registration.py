@@ -28,7 +28,7 @@ def register(db: Database, tables: FeedTables, *, has_roster: bool) -> list[str]
 
 
 def _check_owner(db: Database, tables: FeedTables, known: Row, project: str) -> list[str]:
-    """A project may be renamed, or its landing table moved. With both new, it is another project's feed."""
+    """Allow a renamed project or a moved landing table. If both differ, this is another project's feed."""
     feed = tables.feed
     differences = [known["project"] != project, known["landing_relation"] != feed.landing.label]
     if known["project"] is None or not any(differences):

@@ -39,7 +39,7 @@ class Selection:
 
 @dataclass(frozen=True)
 class SurveyedBatch:
-    """How a batch stands against the last run that could have published it."""
+    """A batch, compared with its last judgement that was not an audit."""
 
     batch_id: str
     final_decision: str | None
@@ -59,7 +59,7 @@ class SurveyedBatch:
 
 def select(context: Context) -> Selection:
     db, tables, request = context.session.db, context.tables, context.request
-    # A table that does not fit the settings is named now, whatever is selected.
+    # These raise if a table does not fit the settings, even when no batch is selected.
     tables.inputs.landed([])
     tables.inputs.declared([])
     if request.adoption:
@@ -157,12 +157,12 @@ def _open_batches(context: Context) -> Selection:
 
 
 def _changed_since_publication(db: Database, tables: FeedTables, days: int | None) -> list[str]:
-    """Select the published batches that no longer stand whole, or whose landing rows have changed."""
+    """Select the published batches that have been refused since, or whose landing rows have changed."""
     with db.snapshot([], tables.feed.settings.timezone):
         groups = db.rows("gate/published_batches", feed=tables.feed.name, days=days)
     changed: list[str] = []
     for group in groups:
-        # A fingerprint is compared over the columns that it covered, or a new column would change all history.
+        # Compare over the columns that were fingerprinted, or a new column would make all history look changed.
         covered = as_now_named([Column(**column) for column in group["columns"] or ()], tables.inputs.columns)
         changed += _with_other_rows(db, tables, group["batch_ids"], covered) if covered else group["batch_ids"]
     return sorted(changed)
@@ -214,7 +214,7 @@ def _history_to_adopt(db: Database, tables: FeedTables, last: date) -> Selection
 
 
 def _of_readable(db: Database, inputs: Inputs, find: Callable[[list[str] | None], _Found]) -> tuple[_Found, list[str]]:
-    """Look among all batches; or, if a value cannot be read, among the others, and name those that hold one."""
+    """Call `find` for all batches. If a value cannot be read, call it for the readable ones and name the rest."""
     try:
         return find(None), []
     except WarehouseError as error:

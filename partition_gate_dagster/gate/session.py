@@ -19,7 +19,7 @@ from partition_gate_dagster.warehouses.open_tables import tables_of
 
 @dataclass(frozen=True)
 class Session:
-    """`db` holds the lock of each feed, and is the connection that writes: losing the one stops the other."""
+    """`db` both holds each feed's lock and does the writing, so a gate that loses its lock cannot write."""
 
     project: Project
     db: Database

@@ -1,4 +1,4 @@
-"""One request for several feeds. Each delivery is judged once, and a fault in one keeps no other from its turn."""
+"""One request for several feeds. Each delivery is judged once, and an error in one does not stop the others."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -19,7 +19,7 @@ class BatchPartition(NamedTuple):
 
     @property
     def place(self) -> tuple[str | None, str | None]:
-        """The tenant and the date, which batches may contest."""
+        """The tenant and the date, which several batches may declare."""
         return self.tenant_id, self.business_date
 
 

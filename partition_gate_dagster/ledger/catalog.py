@@ -16,7 +16,7 @@ class Column:
     # Whether its values are hashed in their binary form. That of a user-defined type would hold the type's OID.
     has_binary_form: bool = True
     generated: bool = False
-    # Set where a stored fingerprint does hold such an OID.
+    # Set for fingerprints of release 0.1, which include that OID.
     type_oid: int | None = None
     # The type beneath it, if `type` is a domain.
     domain_over: str | None = None

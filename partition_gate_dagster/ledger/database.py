@@ -210,5 +210,5 @@ def _within_range(caster: Any) -> Any:
 
 
 def _first_line(error: psycopg2.Error) -> str:
-    # The rest quotes the statement, and may quote a row.
+    # The rest of the message quotes the statement, and may quote a row's data.
     return (error.diag.message_primary or str(error)).strip().partition("\n")[0].rstrip(".")

@@ -33,7 +33,7 @@ class Gap:
 
     @property
     def loadable(self) -> bool:
-        """A loader cannot mend a manifest, and has nothing to go by without one. Nor is another feed's gap its own."""
+        """A loader cannot fix a bad or missing manifest, nor a gap in another feed of the delivery."""
         named = None not in (self.batch_id, self.tenant_id, self.business_date)
         return named and self.final_decision in ("RECOVER", "HOLD") and self.reasons != ["DELIVERY_INCOMPLETE"]
 

@@ -25,8 +25,8 @@ def lease() -> timedelta:
 def advisory_lock(db: Database, name: str, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Hold a session lock, after waiting for it as long as it takes.
 
-    The server ends a session that is silent for a whole lease, and a thread keeps ours talking. A process that
-    thaws after that has lost its connection along with its lock, so it can write nothing.
+    The server ends a session that is idle for a whole lease, and a thread keeps ours active. A frozen process that
+    resumes after that has lost its connection along with its lock, so it can write nothing.
     """
     key = f"{db.profile.ledger_schema}:{name}"
     if not db.value("ledger/try_lock", key=key):

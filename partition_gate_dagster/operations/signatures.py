@@ -1,4 +1,4 @@
-"""Every departure from the rule has a name and a reason on it."""
+"""Every ruling must give a name and a reason."""
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.project.feed import Feed
@@ -11,7 +11,7 @@ def require_signature(by: str, reason: str) -> None:
 
 
 def require_consumer(feed: Feed, verb: str, by: str, reason: str) -> None:
-    """What changes what consumers have is theirs to do, where the feed names them."""
+    """If the feed names its consumers, only they may change what they receive."""
     require_signature(by, reason)
     consumers = feed.settings.owners.consumer
     if consumers and by.strip().casefold() not in map(str.casefold, consumers):

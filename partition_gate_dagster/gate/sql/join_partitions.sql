@@ -63,7 +63,7 @@ joined as (
         declared.expected_row_count,
         declared.allow_empty,
         declared.manifest_owner,
-        -- As first authorized: writing an old manifest again must not make its batch the newest restatement.
+        -- Use the time as first authorized, so that rewriting an old manifest does not make its batch the newest.
         case
             when authorized.manifest_created_at is not null
                 then least(authorized.manifest_created_at, authorized.seen_at)
@@ -123,7 +123,7 @@ select
         when {{ at_least }} and observed_row_count >= expected_row_count then true
         else abs(observed_row_count - expected_row_count) between 1 and expected_row_count * {{ settings.tolerance or 0 }}
     end) is true as passes_inexactly,
-    -- A renamed tenant's rows have gone out before, as a partition of the same size that the batch no longer has.
+    -- Treat a renamed tenant as published before: the batch has lost a partition of the same date and size.
     went_out or (observed_row_count > 0 and (batch_id, business_date, observed_row_count) in (
         select batch_id, business_date, published_row_count from marked
         where not is_present and business_date is not null

@@ -4,7 +4,7 @@ with in_table as (
         *,
         {{ ledger }}.partition_key(tenant_id, business_date) as partition_key
     from ({{ holdings }}) as holdings
-    -- No gate wrote the others, so no restore can explain them. `verify --against-ledger` reports them.
+    -- Rows with no publication were put in by hand. `verify --against-ledger` reports them.
     where publication_id is not null
 ),
 
@@ -45,7 +45,7 @@ select
     business_date::text as business_date,
     case
         when tenant_id in (select tenant_id from {{ ledger }}.erasure where feed = {{ feed }}) then 'erase'
-        -- Restated rows stand again if their restatement is lost, so they go only where it is there too.
+        -- Restated rows count again if their restatement is lost, so mending.py decides on those.
         else (
             select case when changed.change = 'written' then 'corrected' else nullif(changed.cause, 'restated') end
             from {{ ledger }}.partition_change as changed
@@ -74,7 +74,7 @@ select
             limit 1
         )
     end as removed_for,
-    -- What this ledger never saw went out later than all that it did.
+    -- Rows that this ledger does not know were published after its last publication.
     (select max(published_at) from {{ ledger }}.publication where feed = {{ feed }}) as ledger_ends_at
 from compared
 where differs;

@@ -1,4 +1,4 @@
--- The run's batches that were held for a partition which it has since restated, or excused one which it has freed.
+-- The run's batches to judge again: held for a partition that is now superseded, or skipped for one that no longer is.
 with superseded as materialized (
     select batch_id, partition_key from {{ ledger }}.superseded_partition
     where gate_run_id = {{ gate_run_id }}

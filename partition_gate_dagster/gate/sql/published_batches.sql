@@ -1,5 +1,5 @@
 -- The batches that a sweep looks at, grouped by the columns that their fingerprints cover.
--- `columns` is NULL for those that no longer stand whole, which are judged whatever their rows.
+-- `columns` is NULL for those that have been refused since, which are judged whatever their rows.
 with went_out as (
     select
         batch_publication.batch_id,

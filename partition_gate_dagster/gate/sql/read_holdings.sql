@@ -25,6 +25,20 @@ from {{ ledger }}.published_partition as held
 inner join {{ ledger }}.publication on held.confirmed_by = publication.publication_id
 where held.feed = {{ feed }} and held.batch_id = any({{ batch_ids }}::text[]);
 
+-- Rows that were adopted, or found after a restore, have no revision. They count as of the first that declared them.
+update gate_held set (manifest_revision, expected_row_count) = (
+    select authorized.manifest_revision, line.expected_row_count
+    from {{ ledger }}.revision_authorization as authorized
+    inner join {{ ledger }}.authorized_partition as line on authorized.authorization_id = line.authorization_id
+    where
+        authorized.feed = {{ feed }}
+        and authorized.batch_id = gate_held.batch_id
+        and {{ ledger }}.partition_key(line.tenant_id, line.business_date) = gate_held.partition_key
+    order by authorized.authorization_id
+    limit 1
+)
+where manifest_revision is null;
+
 set local enable_nestloop = off;
 
 create temporary table gate_moves on commit drop as

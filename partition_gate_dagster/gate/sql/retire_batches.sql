@@ -26,7 +26,7 @@ where
                 where
                     published.feed = {{ feed }}
                     and published.partition_key = {{ ledger }}.partition_key(owed.tenant_id, owed.business_date)
-                    -- Where batches add up, another's rows do not stand in for these.
+                    -- Under `overlap: append`, another batch's rows do not replace these.
                     and published.exclusive
             )
     );

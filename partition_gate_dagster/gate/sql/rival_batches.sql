@@ -1,4 +1,4 @@
--- Sets of this run's batches that declare one partition and cannot all publish it, each in the order of its claim.
+-- Sets of this run's batches that declare the same partition and cannot all publish it, oldest manifest first.
 select distinct array_agg(batch_id order by manifest_created_at, batch_id) as batch_ids
 from {{ ledger }}.census
 where gate_run_id = {{ gate_run_id }} and declared and (batch_id, partition_key) not in (

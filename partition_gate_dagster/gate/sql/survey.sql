@@ -65,7 +65,7 @@ known as (
     ))
 ),
 
--- Audits are left out: what only an audit has seen is still to be done.
+-- Ignore audits, because a batch that has only been audited is still to be published.
 acted_on as (
     select distinct on (judgement.batch_id)
         judgement.judgement_id,

@@ -55,7 +55,7 @@ known as materialized (
     left join first_whole using (batch_id)
 ),
 
--- Sorted before anything is asked of them, so that only the newest few are looked into.
+-- Sort first, so that completeness is worked out only for the newest few.
 batches as not materialized (
     select
         *,
@@ -97,7 +97,7 @@ select
     loaded_at,
     batch_id <> (select batch_id from batches where due_at <= now() or complete order by {{ newest_first }} limit 1)
     {% if settings.due_every %}
-    -- A manifest that is overdue stands for a newer batch, which is held.
+    -- An overdue manifest counts as a newer batch that is held.
     {% set newest %}(select max(declared_at) from known){% endset %}
     or {% include 'ledger/manifest_is_overdue.sql' %}
     {% endif %}

@@ -32,7 +32,7 @@ select
     observed_totals,
     usual_row_count
 from partitions
--- A batch that has gone stale waiting for one tenant lacks that tenant, not all of them.
+-- If a batch is stale and also lacks one tenant, list only that tenant.
 where
     outcome in ('failed', 'waiting')
     and cardinality(case when some_are_named then reasons else batch_reasons end) > 0
