@@ -32,8 +32,17 @@ counted as (
     select
         gate_census.*,
         published_row_count - coalesce(rows_moved_away, 0) - observed_row_count as rows_lost,
-        gate_standing.standing = 'adopted' as is_adopted
+        gate_standing.standing = 'adopted' as is_adopted,
+        -- A minimum states the new count if it was changed to that count. A purge also leaves no rows, so a minimum
+        -- of 0 does so only in a new revision, on a date that still has rows.
+        (observed_row_count = expected_row_count and case
+            when facts.revision = 'new' and facts.emptied = 'no'
+                then expected_row_count <> published_expected_row_count or gate_census.state = 'adopted'
+            else expected_row_count <> published_expected_row_count and expected_row_count > 0
+        end) is true as revision_states_count
     from gate_census
+    inner join (select batch_id, partition_key, revision, emptied from gate_facts) as facts
+        using (batch_id, partition_key)
     inner join gate_standing using (batch_id, partition_key)
     left join moves using (batch_id, partition_key)
 )
@@ -49,9 +58,7 @@ counted as (
     ('ROWS_REMOVED',
         (rows_lost > published_row_count * {{ settings.max_removed }}) is true and (passes_inexactly or is_adopted)
         and not completion_states_landed_count
-        -- A minimum states the new count if it was changed to that count. A minimum of 0 states nothing.
-        and (observed_row_count = nullif(expected_row_count, 0) and expected_row_count <> published_expected_row_count)
-        is not true,
+        and not revision_states_count,
         'published: ' || published_row_count),
     ('LOW_VOLUME', is_low,
         concat('about ', usual_row_count, ' rows are usual, an estimate from ', array_to_string(usual_dates, ', '))),
