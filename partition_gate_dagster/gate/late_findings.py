@@ -11,6 +11,7 @@ from partition_gate_dagster.gate.planner import held_back
 from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
 
 _VERDICT_OF = {"DUPLICATE_KEY": "rows", "ROWS_REMOVED": "completeness", "DELIVERY_INCOMPLETE": "completeness"}
+_UNDO = "; if they are right, `withdraw --undo` lets them out"
 
 
 class _Late(NamedTuple):
@@ -29,7 +30,8 @@ def add_late_findings(runs: list[FeedRun]) -> bool:
     if added:
         return True
     # Only plans that nothing else will change can show that a delivery would be parted.
-    parted = [one for run in runs for other in runs if other is not run for one in _parted_from(other, run)]
+    pairs = [(other, run) for run in runs for other in runs if other is not run]
+    parted = [one for pair in pairs for one in (*_parted_from(*pair), *_withdrawn_from(*pair))]
     return sum(_record(run, _within(run, parted)) for run in runs) > 0
 
 
@@ -108,7 +110,7 @@ def _subjects(receipt: Receipt) -> set[object]:
 def _why_waiting(other: FeedRun, their: Receipt | None) -> str:
     name = other.tables.feed.name
     if their and {finding.reason for finding in their.open_findings} == {"WITHDRAWN"}:
-        return f"{name} still has the rows that were withdrawn; if they are right, `withdraw --undo` lets them out"
+        return f"{name} still has the rows that were withdrawn{_UNDO}"
     return f"{name} does not pass"
 
 
@@ -135,6 +137,17 @@ def _parted_from(other: FeedRun, run: FeedRun) -> Iterator[_Late]:
                 "send it in a newer batch of every feed"
             )
             yield _Late(partition, "DELIVERY_INCOMPLETE", detail)
+
+
+def _withdrawn_from(other: FeedRun, run: FeedRun) -> Iterator[_Late]:
+    """A waiver lets a batch go out without its withdrawn rows, but not with that partition in the other feeds only."""
+    for receipt in other.receipts:
+        for finding in receipt.findings:
+            partition = BatchPartition(str(receipt.batch_id), finding.tenant_id, finding.business_date)
+            entry = run.change.plan.writes.get(partition)
+            if finding.reason == "WITHDRAWN" and entry and entry.contents.row_count:
+                detail = f"{other.tables.feed.name} still has the withdrawn rows of {partition.tenant_id}{_UNDO}"
+                yield _Late(partition, "DELIVERY_INCOMPLETE", detail)
 
 
 def _within(run: FeedRun, late: list[_Late]) -> Iterator[_Late]:
