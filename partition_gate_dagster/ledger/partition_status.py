@@ -58,6 +58,16 @@ class Cell:
         return bool(self.shares) and all(share["is_settled"] for share in self.shares)
 
     @property
+    def is_adopted(self) -> bool:
+        """Whether its rows are published as history from before the gate, which nothing has verified."""
+        return bool(self.shares) and all(share["published_state"] == "adopted" for share in self.shares)
+
+    @property
+    def usual_row_count(self) -> int | None:
+        """An estimate from the tenant's earlier days. It is of the whole partition, so every batch has the same."""
+        return max(filter(None, (share["usual_row_count"] for share in self.shares)), default=None)
+
+    @property
     def is_withdrawn(self) -> bool:
         return any(share["is_withdrawn"] for share in self.shares)
 

@@ -80,7 +80,7 @@ def _gate_partitions(context: dg.AssetExecutionContext, step: GateStep) -> Itera
         raise dg.Failure("\n".join(complaints), allow_retries=False)
     if output:
         for partition, cell in cells.items():
-            metadata = events.about(partition, events.published_metadata(cell))
+            metadata = events.about(partition, step.mirror.of_feed() | events.published_metadata(cell))
             context.add_asset_metadata(metadata, gated.published, partition_key(partition))
         yield dg.MaterializeResult(asset_key=gated.published)
         step.summarize()

@@ -88,7 +88,7 @@ def failure_message(failing: Mapping[Partition, Cell], owners: Owners) -> str:
 
 def passed_metadata(cell: Cell) -> Metadata:
     """The batch's decision is left out: it changes when another partition recovers, which writes nothing here."""
-    otherwise = "settled" if cell.is_settled else "pass"
+    otherwise = "settled" if cell.is_settled else "adopted, not verified" if cell.is_adopted else "pass"
     verdicts = {check: _told(_of_check(cell.remarks, check)) or otherwise for check in CHECKS}
     return {**_counts(cell), **verdicts, **_waiver_entry(cell), **provenance(cell)}
 
@@ -177,6 +177,8 @@ def check_result(
         description = f"Not yet due: {_declared_and_landed(cell)}"
     elif cell.is_settled and cell.outcome == "passed":
         description = "Settled: its rows are published, and it is not judged again."
+    elif cell.is_adopted and cell.outcome == "passed":
+        description = f"Adopted: {counted(cell.total('published_row_count'), 'row')} published, and not verified."
     else:
         remarks, failed_for = _of_check(cell.remarks, check), failures(cell).get(check)
         accepted = f"{', '.join(_reasons(remarks))} (accepted)" if remarks else "Passed"
@@ -276,7 +278,8 @@ def _capital(text: str) -> str:
 
 def _declared_and_landed(cell: Cell) -> str:
     counts = f"declared {cell.total('expected_row_count'):,}, landed {cell.total('observed_row_count'):,}"
-    return "; ".join(filter(None, [counts, totals(cell)]))
+    usual = f" (usually about {cell.usual_row_count:,}, an estimate)" if cell.usual_row_count else ""
+    return "; ".join(filter(None, [counts + usual, totals(cell)]))
 
 
 def _counts(cell: Cell) -> Metadata:
@@ -284,7 +287,8 @@ def _counts(cell: Cell) -> Metadata:
     if cell.is_settled:
         return {"published": cell.total("published_row_count")}
     counts = {"declared": cell.total("expected_row_count"), "landed": cell.total("observed_row_count")}
-    return {**counts, **_totals_entry(cell)}
+    usual = {"usual (an estimate)": cell.usual_row_count} if cell.usual_row_count else {}
+    return {**counts, **usual, **_totals_entry(cell)}
 
 
 def _totals_entry(cell: Cell) -> Metadata:

@@ -84,8 +84,11 @@ class FeedWatch:
 
 
 def why_busy(instance: dg.DagsterInstance, gated: GatedFeed, db: Database) -> str | None:
-    run_id = run_in_flight(instance, db, gated.name, gated.tags)
-    return run_id and f"Run {run_id} is at work on the feed."
+    """A run of any feed of a delivery judges them all."""
+    for one in gated.delivery:
+        if run_id := run_in_flight(instance, db, one.name, one.tags):
+            return f"Run {run_id} is at work on the feed."
+    return None
 
 
 def automatic(batch_ids: list[str]) -> dict[str, object]:

@@ -64,7 +64,7 @@ class GateStep:
 
     def record_checks(self, own: OwnRun) -> None:
         with advisory_lock(self.db, mirror_lock(self.gated)):
-            self._mirror.record_checks(own)
+            self.mirror.record_checks(own)
 
     def record(self, own: OwnRun | None = None) -> Iterator[dg.DagsterEvent]:
         """Bring the feed, and the others of its delivery, up to date in Dagster."""
@@ -88,7 +88,7 @@ class GateStep:
         return results
 
     def summarize(self) -> None:
-        """Call this after the step's last event, because the Overview shows only the last."""
+        """Call this after the step's last event, so that the summaries come last."""
         for gated in self.gated.delivery:
             with advisory_lock(self.db, mirror_lock(gated)):
                 record_summaries(self.logs[gated.name], gated, self.db)
@@ -98,7 +98,7 @@ class GateStep:
             with advisory_lock(self.db, mirror_lock(other)):
                 Mirror(self.logs[other.name], other, self.db).record()
         with advisory_lock(self.db, mirror_lock(self.gated)):
-            self._mirror.record(own)
+            self.mirror.record(own)
 
     def unshown_refusals(self, report: Report) -> list[str]:
         """Return the failures that the run itself must report: UNKNOWN, or a refusal with no partition to turn red."""
@@ -137,7 +137,7 @@ class GateStep:
         ]
 
     @cached_property
-    def _mirror(self) -> Mirror:
+    def mirror(self) -> Mirror:
         return Mirror(self.logs[self.gated.name], self.gated, self.db)
 
 

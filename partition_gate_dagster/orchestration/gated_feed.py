@@ -39,7 +39,7 @@ class FeedAssets(ABC):
     @property
     @abstractmethod
     def summarized(self) -> list[dg.AssetKey]:
-        """The assets whose Overview says how the whole feed stands."""
+        """The assets whose last observation says how the whole feed stands."""
 
     @property
     def safe_name(self) -> str:

@@ -42,7 +42,7 @@ class Recover(dg.Config):
 
 class Authorize(dg.Config):
     batch: str = Field(description="The batch's id.")
-    revision: str = Field(description="The revision of its manifest that is to count.")
+    revision: str | None = Field(default=None, description="The manifest's revision. Needed only if it has several.")
     by: str = Field(description="Who authorizes it.")
     reason: str = Field(description="Why. The ledger keeps this.")
 
@@ -98,12 +98,15 @@ def _recover(step: GateStep, config: Recover) -> Report:
         return recover(step.project, step.feed, among(config.batches), step.progress)
 
 
-def _authorize(step: GateStep, config: Authorize) -> Report:
-    """Authorize a revision of a batch's manifest as it now stands, and judge the batch."""
+def _authorize(step: GateStep, config: Authorize) -> Report | None:
+    """Authorize a batch's manifest as it now stands, and judge the batch; or cancel a batch whose manifest is gone."""
     done = authorize(step.project, step.feed, config.batch, config.revision, config.by, config.reason)
+    if done["cancelled"]:
+        step.progress(f"{config.by} cancelled batch {config.batch}, which has no manifest any more.")
+        return None
     step.progress(
-        f"{config.by} authorized revision {config.revision} of batch {config.batch}, which declares "
-        f"{counted(done['expected_row_count'] or 0, 'row')} in {counted(done['partition_count'], 'partition')}."
+        f"{config.by} authorized revision {done['manifest_revision']} of batch {config.batch}, which declares "
+        f"{counted(done['expected_row_count'], 'row')} in {counted(done['partition_count'], 'partition')}."
     )
     return step.run(Request(batch_ids=(config.batch,)))
 
@@ -239,7 +242,10 @@ def _job(
             if report and (complaints := step.unshown_refusals(report)):
                 raise dg.Failure("\n".join(complaints))
 
-    @dg.job(name=f"{gated.name}_{word}", description=work.__doc__, tags=gated.tags, executor_def=dg.in_process_executor)
+    # The Launchpad shows a job's tags, but not its description.
+    tags = gated.tags | ({"warning": "Erasing is permanent and cannot be undone"} if word == "erase" else {})
+
+    @dg.job(name=f"{gated.name}_{word}", description=work.__doc__, tags=tags, executor_def=dg.in_process_executor)
     def job() -> None:
         step_op.alias(word)()
 

@@ -71,6 +71,7 @@ class Mirror:
         # What this mirror has recorded ahead of the notes.
         self._judged: dict[Partition, Shown] = {}
         self._materialized: dict[dg.AssetKey, set[Partition]] = defaultdict(set)
+        self._failing_count: int | None = None
 
     def record_checks(self, own: OwnRun) -> None:
         """Record the verdicts on a run's own partitions, and leave the rest to `record`."""
@@ -83,6 +84,7 @@ class Mirror:
     def record(self, own: OwnRun | None = None, seconds: float = float("inf")) -> bool:
         """Record what is new, the latest days first. Return False if the seconds ran out before all was recorded."""
         own, deadline = own or OwnRun(), time.monotonic() + seconds
+        self._failing_count = None
         versions = day_versions(self._db, self._gated.name, *self._gated.days_shown)
         noted = {business_date: day.version for business_date, day in self._notes.days().items()}
         stale = {day for day in versions.keys() | noted.keys() if versions.get(day, "") != noted.get(day)}
@@ -98,6 +100,19 @@ class Mirror:
             shown = {change.partition: _noted(change, own) for change in changes if change.cell}
             self._notes.write(shown, {day: versions.get(day, "") for day in some})
         return not days
+
+    def of_feed(self) -> events.Metadata:
+        """Every materialization carries this, because an asset's Overview shows only the last materialization."""
+        if self._failing_count is None:
+            first, last = self._gated.days_shown
+            self._failing_count = self._db.value(
+                "select count(distinct (tenant_id, business_date)) from {{ ledger }}.partition_status"
+                " where feed = {{ feed }} and outcome = 'failed' and business_date between {{ first }} and {{ last }}",
+                feed=self._gated.name,
+                first=first,
+                last=last,
+            )
+        return {"failing partitions of the feed at this time": self._failing_count}
 
     def _compare(self, days: Collection[date], own: OwnRun) -> list[_Change]:
         cells, before = cells_on(self._db, self._gated.name, days), self._notes.read(days)
@@ -217,7 +232,8 @@ class Mirror:
     def _materialize(self, asset: dg.AssetKey, some: list[tuple[_Change, events.Metadata]], own: OwnRun) -> None:
         others = {c.key for c, _ in some if c.was.source_is_red or not own.planned(asset, c.partition)}
         self._log.take_over(asset, set(others))
-        named = [(change.key, events.about(change.partition, metadata)) for change, metadata in some]
+        feed = self.of_feed() if some and asset != self._gated.census else {}
+        named = [(change.key, events.about(change.partition, feed | metadata)) for change, metadata in some]
         self._log.write([dg.AssetMaterialization(asset, partition=key, metadata=metadata) for key, metadata in named])
         self._materialized[asset].update(change.partition for change, _ in some)
 

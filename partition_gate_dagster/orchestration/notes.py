@@ -41,6 +41,8 @@ class Shown:
         why_red = events.why_red(cell, owners) if cell.outcome == "failed" else ""
         counts = [cell.listed("expected_row_count"), cell.listed("observed_row_count"), events.totals(cell)]
         facts = [cell.listed("batch_id"), "settled" if cell.is_settled else counts]
+        if cell.is_adopted:
+            facts.append("adopted")
         remarks = [remark for remark in cell.remarks if remark.accepted_by != "earlier publication"]
         rows = [(share["publication_id"], share["published_row_count"]) for share in cell.published]
         return cls(

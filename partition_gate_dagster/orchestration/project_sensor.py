@@ -69,6 +69,7 @@ class _Tick:
         self._cursor = _Cursor(**json.loads(context.cursor or "{}"))
         self._deadline = time.monotonic() + RECORDING_SECONDS
         self._faults = open_faults(db)
+        self._requested: set[str] = set()
         self._stopped = {name for name, state in internals.sensor_states(context).items() if not state.is_running}
         self._last_checks = internals.last_checks(context.instance, [one.check_keys[0] for one in feeds])
 
@@ -83,6 +84,7 @@ class _Tick:
             try:
                 if isinstance(request := self._watch(gated, self._faults.get(gated.name)), dg.RunRequest):
                     requests.append(request)
+                    self._requested.update(one.name for one in gated.delivery)
             except Exception:  # one feed's trouble must not stop the others
                 if self._db.closed:
                     raise
@@ -94,8 +96,8 @@ class _Tick:
     def _watch(self, gated: GatedFeed, fault: Fault | None) -> dg.RunRequest | dg.SkipReason | None:
         """For a feed in which nothing has happened, this asks nothing of Dagster's storage."""
         watch, cursor = FeedWatch(self._context, gated, self._db), self._cursor
-        # Stopping a feed's own sensor pauses the feed.
-        may_start = f"{gated.name}_completions" not in self._stopped
+        # Stopping a feed's own sensor pauses the feed. One run judges all the feeds of a delivery.
+        may_start = f"{gated.name}_completions" not in self._stopped and gated.name not in self._requested
         state = self._state(gated, fault)
         changed = state != cursor.shown.get(gated.name)
         if changed:

@@ -1,7 +1,7 @@
 """What Dagster is told about a feed as a whole.
 
-An asset's Overview and a check's pane show only the last event, whichever partition it is about. So the gate always
-writes these summaries last: one result for each check, and one observation on the source and the published table.
+A check's pane shows only its last result, whichever partition that is about. So the gate always writes these last:
+one result for each check, and one observation on the source and the published table, which heads their Events.
 """
 
 from collections import Counter, defaultdict
@@ -151,7 +151,7 @@ def _record(
             if _is_news(result, last.get(result.asset_check_key), judged_at)
         ]
     )
-    # The Overview adds these to the metadata of the last materialization, so no label may be one of a partition's.
+    # A materialization would show on the Overview, but it would also start whatever reads the asset.
     metadata: events.Metadata = {"whole_feed": overall.description}
     for label in ("failing_partitions", "failing_batches", "error"):
         if label in overall.metadata:

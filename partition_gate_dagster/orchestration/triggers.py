@@ -45,7 +45,7 @@ def completions_sensor(gated: GatedFeed, judge: dg.JobDefinition) -> dg.SensorDe
                 watch.show_ledger()
             except Exception:  # the gate must run even if Dagster cannot be updated
                 context.log.exception("The ledger's verdicts could not be recorded in Dagster.")
-            if project.has_active_sensor(internals.sensor_states(context)):
+            if _is_left_to_project_sensor(context, gated):
                 return dg.SkipReason(f"The sensor {project.sensor_name} starts this feed's runs.")
             result = watch.request(watch.pending(open_faults(db).get(gated.name)))
         if isinstance(result, dg.SkipReason):
@@ -98,6 +98,13 @@ def schedules(gated: GatedFeed, jobs: Mapping[str, dg.JobDefinition]) -> list[dg
             {"ops": {"prune": {"config": {"older_than": age}}}},
         ),
     ]
+
+
+def _is_left_to_project_sensor(context: dg.SensorEvaluationContext, gated: GatedFeed) -> bool:
+    states, name, repository = internals.sensor_states(context), gated.project.sensor_name, context.repository_def
+    # A daemon stores a new sensor's state at its first tick, which may come just after this one.
+    is_about_to_start = bool(states and name not in states and repository and repository.has_sensor_def(name))
+    return is_about_to_start or gated.project.has_active_sensor(states)
 
 
 def _why_ungated(context: _Trigger, gated: GatedFeed) -> str | None:

@@ -4,7 +4,7 @@ import dagster as dg
 
 from tests.support import loaders
 from tests.support.dagster_lab import CALENDAR, PUBLISHED, SIGNATURE, SOURCE, failure_of, key
-from tests.support.lab import BATCH, feed_table
+from tests.support.lab import BATCH, SIGNED, feed_table
 
 BOTH_GREEN = {"a": "green", "b": "green"}
 
@@ -119,3 +119,24 @@ def test_recovering_the_one_table_that_misses_its_control_total_publishes_the_wh
         assert graph.colours(asset, feed="orders") == BOTH_GREEN
         assert not graph.has_banner("a", asset)
     assert graph.tick("orders_completions").skip_message == "Nothing has changed."
+
+
+def test_adopted_history_is_green_but_not_called_verified_and_a_half_load_shows_its_usual_size(graph):
+    lab = graph.lab
+    graph.declare(counts="at_least", min_volume="60%", completions=None)
+    for day in ("2026-08-25", "2026-09-01", "2026-09-08", "2026-09-15", "2026-09-21"):
+        lab.land(day, {"a": 100}, day)
+    assert lab.cli("adopt", "--to", "2026-09-21", *SIGNED).exit_code == 0
+    lab.sql("update source_events set amount = 1, loaded_at = now() where business_date = '2026-09-21'")
+    lab.expect(tenants={"a": 1}, due_in="-1 hour")
+    lab.land(tenants={"a": 10})
+    assert graph.launch("judge").success
+    assert (graph.colours(day="2026-09-21"), graph.colours()) == ({"a": "green"}, {"a": "red"})
+    assert graph.checks("a", "2026-09-21")["rows"].description == "Adopted: 100 rows published, and not verified."
+    assert graph.panel("a", PUBLISHED, "2026-09-21")["state"] == "adopted"
+    assert graph.gate(key("a", "2026-09-21")).success
+    assert (graph.panel("a")["landed"], graph.panel("a")["usual (an estimate)"]) == (10, 100)
+    assert (
+        graph.checks("a")["coverage"].description
+        == "LOW_VOLUME: declared 1, landed 10 (usually about 100, an estimate)"
+    )

@@ -9,7 +9,7 @@ from dagster_dbt import DbtCliResource, dbt_assets
 
 from partition_gate_dagster.orchestration.loaded_project import load_project
 from tests.support import loaders
-from tests.support.dagster_lab import CALENDAR, PUBLISHED, QUIET, SOURCE, failure_of, key
+from tests.support.dagster_lab import CALENDAR, FAILING_THEN, PUBLISHED, QUIET, SOURCE, failure_of, key
 from tests.support.lab import BATCH, TENANTS, feed_table
 
 ALL_GREEN = dict.fromkeys(TENANTS, "green")
@@ -74,7 +74,7 @@ def test_a_missing_tenant_is_red_and_holds_the_batch_until_a_run_for_its_key_alo
     assert graph.panel("tenant_c")["reason"] == graph.panel("tenant_c", PUBLISHED)["reason"] == why
     assert f"`partition-gate run --batch {BATCH} --feed source_events`" in graph.panel("tenant_c")["next"]
     assert graph.panel("tenant_a", PUBLISHED)["state"] == "held"
-    assert graph.overview()["failing_partitions"] == graph.overview(PUBLISHED)["failing_partitions"] == 1
+    assert graph.overview()[FAILING_THEN] == graph.overview(PUBLISHED)["failing_partitions"] == 1
 
     graph.lab.land(tenants={"tenant_c": 2})
     recovered = with_mart("tenant_c")
@@ -92,7 +92,8 @@ def test_a_missing_tenant_is_red_and_holds_the_batch_until_a_run_for_its_key_alo
     rows = {m.partition: m.metadata["dagster/partition_row_count"].value for m in graph.materializations()}
     assert rows == {key(tenant): count for tenant, count in TENANTS.items()}
     assert graph.lab.published() == graph.lab.landed()
-    assert graph.overview(PUBLISHED)["whole_feed"] == "Passes for 4 partitions."
+    assert graph.observed(PUBLISHED)["whole_feed"] == "Passes for 4 partitions."
+    assert graph.overview(PUBLISHED)[FAILING_THEN] == 0
     assert graph.pane() == (True, "Passes for 4 partitions.")
     for tenant, asset in product(TENANTS, (SOURCE, PUBLISHED)):
         assert not graph.has_banner(tenant, asset)

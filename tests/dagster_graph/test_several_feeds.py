@@ -80,7 +80,7 @@ def test_a_typo_fails_the_checks_of_its_own_feed_and_every_definition_still_load
     assert "Did you mean `publish_as`?" in failing_tick()
     assert graph.tick_and_run().success
     assert (graph.pane()[0], graph.pane(asset=ITEMS)[0]) == (True, False)
-    assert "publsh_as" in graph.overview(dg.AssetKey("published_items"))["error"]
+    assert "publsh_as" in graph.observed(dg.AssetKey("published_items"))["error"]
     assert lab.column("select feed from fault where ended_at is null") == ["items"]
     sources.write_text(correct)
     assert "Reload it" in failing_tick()
@@ -93,7 +93,7 @@ def test_a_fault_fails_every_check_until_a_run_that_the_sensor_starts_ends_it(gr
     error = failure_of(graph.launch("judge"))
     assert not graph.tick_and_run().success
     assert graph.pane("rows")[0] is False
-    assert graph.overview(SOURCE)["error"] == graph.overview(PUBLISHED)["error"] == error
+    assert graph.observed(SOURCE)["error"] == graph.observed(PUBLISHED)["error"] == error
     graph.lab.sql("alter table elsewhere rename to source_events")
     assert graph.tick_and_run().success
-    assert (graph.pane("rows"), "error" in graph.overview()) == ((True, "Passes for 4 partitions."), False)
+    assert (graph.pane("rows"), "error" in graph.observed()) == ((True, "Passes for 4 partitions."), False)

@@ -15,6 +15,7 @@ SOURCE = dg.AssetKey(["landing", "source_events"])
 PUBLISHED = dg.AssetKey("published_batch")
 CALENDAR = {"from": "2026-09-20", "to": "2026-09-26"}
 SIGNATURE = {"by": "finance", "reason": "sent in cents"}
+FAILING_THEN = "failing partitions of the feed at this time"
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 _WIPE = """
@@ -152,13 +153,12 @@ class DagsterLab:
         return {label: value.value for record in records for label, value in record.asset_event.metadata.items()}
 
     def overview(self, asset=SOURCE):
-        """Return the metadata of an asset's Overview: its last materialization, under its last observation."""
-        records = [
-            *self.instance.fetch_materializations(asset, 1).records,
-            *self.instance.fetch_observations(asset, 1).records,
-        ]
-        assert records == sorted(records, key=lambda record: record.storage_id)
-        return {label: value.value for record in records for label, value in record.asset_event.metadata.items()}
+        """Return what an asset's Overview shows: its last materialization, or else its last observation."""
+        latest = self.instance.fetch_materializations(asset, 1).records
+        return _metadata(latest[0]) if latest else self.observed(asset)
+
+    def observed(self, asset=SOURCE):
+        return _metadata(self.instance.fetch_observations(asset, 1).records[0])
 
     def has_banner(self, tenant, asset=SOURCE, day=DAY):
         """Whether a partition's panel says that a run failed: the last to plan it did, and did not materialize it."""
@@ -174,6 +174,10 @@ class DagsterLab:
     def materializations(self, asset=PUBLISHED):
         """Return an asset's materializations, the newest first."""
         return [record.asset_materialization for record in self.instance.fetch_materializations(asset, 9999).records]
+
+
+def _metadata(record):
+    return {label: value.value for label, value in record.asset_event.metadata.items()}
 
 
 def failure_of(result):

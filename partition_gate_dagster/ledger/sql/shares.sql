@@ -9,6 +9,7 @@ select
     part.manifest_revision,
     part.expected_row_count,
     part.observed_row_count,
+    part.usual_row_count,
     part.declared_totals,
     part.observed_totals,
     part.published_state,
