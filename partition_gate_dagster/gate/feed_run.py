@@ -3,7 +3,6 @@
 import platform
 import secrets
 from datetime import UTC, datetime
-from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
@@ -101,10 +100,12 @@ class FeedRun:
     def moves(self) -> list[Move]:
         return self._measurement.judging.moves
 
-    @cached_property
     def repeated_keys(self) -> list[tuple[BatchPartition, BatchPartition]]:
-        """The pairs of partitions that share a landed key, among the batches that the rules let through."""
-        return self.tables.keys.repeats(self._read) if self.tables.keys and len(self._read) > 1 else []
+        """Return the pairs of partitions that share a landed key, among the batches that are planned to go out."""
+        batch_ids, keys = set(self.change.plan.batches), self.tables.keys
+        return (
+            keys.repeats(batch_ids) if keys and self._feed.settings.key_scope == "feed" and len(batch_ids) > 1 else []
+        )
 
     def may_publish(self, receipt: Receipt) -> bool:
         """`adopt` publishes whole batches only, whatever `publish` says."""

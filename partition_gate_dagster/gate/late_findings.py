@@ -6,7 +6,11 @@ from typing import NamedTuple
 
 from partition_gate_dagster.evidence.records import Receipt
 from partition_gate_dagster.gate.feed_run import FeedRun
-from partition_gate_dagster.gate.moved_rows import waits_for_departures, waits_for_keys
+from partition_gate_dagster.gate.moved_rows import (
+    waits_for_departures,
+    waits_for_published_keys,
+    waits_for_repeated_keys,
+)
 from partition_gate_dagster.gate.planner import held_back
 from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
 
@@ -27,9 +31,9 @@ def add_late_findings(runs: list[FeedRun]) -> bool:
     for run in runs:
         waiting = (one for other in runs if other is not run for one in _waiting_for(other, run))
         added += _record(run, [*_for_keys(run), *waiting])
-    if added:
+    # A finding is never taken back, so these two wait for plans that the others no longer change.
+    if added or sum(_record(run, _for_repeated_keys(run)) for run in runs):
         return True
-    # Only plans that nothing else will change can show that a delivery would be parted.
     pairs = [(other, run) for run in runs for other in runs if other is not run]
     parted = [one for pair in pairs for one in (*_parted_from(*pair), *_withdrawn_from(*pair))]
     return sum(_record(run, _within(run, parted)) for run in runs) > 0
@@ -42,12 +46,17 @@ def _record(run: FeedRun, late: Iterable[_Late]) -> int:
 
 def _for_keys(run: FeedRun) -> Iterator[_Late]:
     plan = run.change.plan
-    skipped = {one.partition for one in run.judged if not one.is_judged}
-    yield from map(_Late._make, waits_for_departures(plan, run.moves, skipped))
+    superseded = {one.partition for one in run.judged if one.standing == "superseded"}
+    yield from map(_Late._make, waits_for_departures(plan, run.moves, superseded))
     if run.tables.feed.settings.key_scope == "feed":
-        yield from map(_Late._make, waits_for_keys(plan, run.moves, run.repeated_keys))
+        settled = {one.partition for one in run.judged if one.standing == "settled"}
+        yield from map(_Late._make, waits_for_published_keys(plan, run.moves, settled))
     else:
         yield from _shared_in_batch(run)
+
+
+def _for_repeated_keys(run: FeedRun) -> Iterator[_Late]:
+    return map(_Late._make, waits_for_repeated_keys(run.change.plan, run.moves, run.repeated_keys()))
 
 
 def _shared_in_batch(run: FeedRun) -> Iterator[_Late]:

@@ -46,23 +46,33 @@ def is_departure(move: Move, tables: FeedTables) -> bool:
     return move.rows_that_left > 0 and not is_restatement
 
 
-def waits_for_departures(plan: Plan, moves: Iterable[Move], skipped: Collection[BatchPartition]) -> Iterator[Wait]:
-    """A partition may not let a row go while the one that the row entered is held. `skipped` ones never go out."""
-    for left, entered, rows in moves:
+def waits_for_departures(plan: Plan, moves: Iterable[Move], superseded: Collection[BatchPartition]) -> Iterator[Wait]:
+    """A partition may not let a row go while the one that the row entered does not go out."""
+    for left, entered, rows_that_left in moves:
         removal = plan.removals.get(left)
-        if rows and removal and not _goes_out(plan, entered) and entered not in skipped:
+        if removal is None or _goes_out(plan, entered) or entered in superseded:
+            continue
+        # A restated batch keeps its landing rows, so a row that its restatement moves has not left them.
+        is_moved_by_restatement = removal.cause == "restated" and removal.by_batch == entered.batch_id
+        if rows_that_left or (is_moved_by_restatement and left.place != entered.place):
             waiting = left._replace(batch_id=removal.by_batch or left.batch_id)
             yield waiting, "ROWS_REMOVED", f"rows have moved to {_named(entered)}, which does not go out"
 
 
-def waits_for_keys(
-    plan: Plan, moves: Collection[Move], repeats: Iterable[tuple[BatchPartition, BatchPartition]]
-) -> Iterator[Wait]:
-    """Under `key_scope: feed`, a key may not go out beside a copy that stays published, or that goes out before it."""
+def waits_for_published_keys(plan: Plan, moves: Iterable[Move], settled: Collection[BatchPartition]) -> Iterator[Wait]:
+    """Under `key_scope: feed`, a key may not go out beside a copy that stays published."""
     for published, landed, rows_that_left in moves:
         if _goes_out(plan, landed) and published not in plan.removals:
             why = "rows have moved here from {}, where they stay published" if rows_that_left else "{} has the same key"
+            if published in settled:
+                why = "{} has the same key, and is settled; delete the new row, or `withdraw` that partition"
             yield landed, "DUPLICATE_KEY", why.format(_named(published))
+
+
+def waits_for_repeated_keys(
+    plan: Plan, moves: Iterable[Move], repeats: Iterable[tuple[BatchPartition, BatchPartition]]
+) -> Iterator[Wait]:
+    """Of two partitions that would go out with one key, the one that has it published goes, or else the older."""
     published_first = {(move.published, move.landed) for move in moves}
     for pair in repeats:
         if all(_goes_out(plan, partition) for partition in pair):

@@ -63,7 +63,8 @@ def plan_publication(
     """`adopting` says that the run is one of `adopt`."""
     passing = {r.batch_id: r for r in receipts if r.batch_id is not None and may_publish(r, settings.publish)}
     free = list(_not_held(passing, judged))
-    releases = list(_releases(passing, [one for one in free if one.is_judged], adopting))
+    barred = _barred(passing)
+    releases = list(_releases(passing, [one for one in free if one.is_judged], barred, adopting))
     going = {release.entry.partition.batch_id for release in releases}
     planner = _Planner(holdings, settings)
     plan = planner.plan
@@ -71,7 +72,7 @@ def plan_publication(
         if receipt.final_decision.lets_out or batch_id in going:
             plan.batches[batch_id] = receipt.final_decision.lets_out
     for one in free:
-        if one.standing == "dropped" and one.partition.batch_id in plan.batches:
+        if one.standing == "dropped" and one.partition.batch_id in plan.batches and one.partition not in barred:
             planner.drop(one.partition)
     # Take the oldest manifest first, as separate runs would. Undeclared partitions come last, and replace nothing.
     never = datetime.min.replace(tzinfo=UTC)
@@ -96,15 +97,25 @@ def _not_held(passing: dict[str, Receipt], judged: Sequence[Judged]) -> Iterator
         yield from (one for one in by_batch[batch_id] if one.partition not in held)
 
 
-def _releases(passing: dict[str, Receipt], free: Sequence[Judged], adopting: bool) -> Iterator[_Release]:
-    waived, barred = set(), set()
-    for batch_id, receipt in passing.items():
-        for finding in receipt.findings:
-            partition = BatchPartition(batch_id, finding.tenant_id, finding.business_date)
-            if finding.accepted_by == "waiver":
-                waived.add(partition)
-            if finding.reason in NEVER_PUBLISHED or (finding.reason, finding.accepted_by) == ("ROWS_REMOVED", "waiver"):
-                barred.add(partition)
+def _barred(passing: dict[str, Receipt]) -> set[BatchPartition]:
+    """Return the partitions whose published rows must not change, even if a waiver accepts their findings."""
+    return {
+        BatchPartition(batch_id, finding.tenant_id, finding.business_date)
+        for batch_id, receipt in passing.items()
+        for finding in receipt.findings
+        if finding.reason in NEVER_PUBLISHED or (finding.reason, finding.accepted_by) == ("ROWS_REMOVED", "waiver")
+    }
+
+
+def _releases(
+    passing: dict[str, Receipt], free: Sequence[Judged], barred: set[BatchPartition], adopting: bool
+) -> Iterator[_Release]:
+    waived = {
+        BatchPartition(batch_id, finding.tenant_id, finding.business_date)
+        for batch_id, receipt in passing.items()
+        for finding in receipt.findings
+        if finding.accepted_by == "waiver"
+    }
     for one in free:
         partition = one.partition
         is_waived = partition in waived or BatchPartition(partition.batch_id, None, None) in waived

@@ -10,6 +10,8 @@ from partition_gate_dagster.warehouses.interface import Inputs
 
 # A user's test can read any table, and the census does not say how far in the future a load time is.
 _NOT_IN_THE_DIGEST = ("ROW_TEST_FAILED", "FUTURE_TIMESTAMP")
+# Under `key_scope: feed`, these depend on other batches' landing rows.
+_ABOUT_OTHER_BATCHES = ("ROWS_REMOVED", "DUPLICATE_KEY")
 
 
 class Refusal(NamedTuple):
@@ -24,8 +26,9 @@ class Refusal(NamedTuple):
 
 def record_refusals(db: Database, feed: Feed, gate_run_id: str, receipts: list[Receipt]) -> None:
     """Store a digest of what each refused batch was judged on. sql/grounds.sql says what that is."""
+    uncovered = _NOT_IN_THE_DIGEST + (_ABOUT_OTHER_BATCHES if feed.settings.key_scope == "feed" else ())
     is_complete = {
-        receipt.batch_id: all(finding.reason not in _NOT_IN_THE_DIGEST for finding in receipt.open_findings)
+        receipt.batch_id: all(finding.reason not in uncovered for finding in receipt.open_findings)
         for receipt in receipts
         if receipt.batch_id is not None
         and receipt.final_decision not in (Decision.PUBLISH, Decision.ADOPT, Decision.UNKNOWN)

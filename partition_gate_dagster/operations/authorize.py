@@ -7,6 +7,7 @@ from typing import NamedTuple
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.gate.cancelled import retire
 from partition_gate_dagster.gate.control_models import build_control_models
+from partition_gate_dagster.gate.mending import bring_into_step
 from partition_gate_dagster.gate.plan import Plan
 from partition_gate_dagster.gate.publication import Change, publish
 from partition_gate_dagster.gate.session import open_session
@@ -57,7 +58,10 @@ def authorize_all(
         chosen = []
         for place, tables in enumerate(session.feeds):
             build_control_models(project, tables.feed, db)
+            # Cancelling can publish a change, which would hide a restore that has not been noticed yet.
+            session.notify([] if tables.inputs.hidden_rows() else bring_into_step(db, tables))
             chosen.append(_choose(db, tables, asked, f"gate_lines_{place}"))
+        _keep_late_feeds_owed(chosen)
         _require_all_found(chosen, asked)
         with db.transaction():
             done = [
@@ -110,6 +114,14 @@ def _revision(feed: Feed, batch_id: str, is_valid: dict[str, bool], revision: st
             "cannot be authorized. `partition-gate run --audit-only` names the lines."
         )
     return revision
+
+
+def _keep_late_feeds_owed(chosen: list[_Chosen]) -> None:
+    """If one feed of a delivery has a manifest for a batch, another that has none is late, and is not cancelled."""
+    declared = {batch_id for one in chosen for batch_id in one.revisions.keys() - one.cancelled.keys()}
+    for one in chosen:
+        for batch_id in declared & one.cancelled.keys():
+            del one.cancelled[batch_id], one.revisions[batch_id]
 
 
 def _require_all_found(chosen: list[_Chosen], asked: _Asked) -> None:

@@ -1,6 +1,6 @@
 """Tables that are updated in place: moved rows, deleted rows, corrections and half loads."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -81,6 +81,41 @@ def test_a_key_goes_out_once_whether_its_copies_come_together_apart_or_after_a_p
     lab.sql("delete from source_events where batch_id = 'first'")
     assert {name: reasons(batch) for name, batch in lab.judge().items()} == {"second": {("tenant_a", "DUPLICATE_KEY")}}
     assert lab.published() == ["first/tenant_a/2", "same"]
+
+
+def test_a_key_is_not_held_against_a_batch_that_does_not_go_out_itself(lab):
+    lab.declare(overlap="append", key_scope="feed")
+    lab.deliver("published", {"tenant_a": 1})
+    lab.judge()
+    lab.deliver("broken", {"tenant_a": 2})
+    lab.deliver("sent again", {"tenant_a": 1})
+    lab.sql("update source_events set record_id = 'published/tenant_a/1' where record_id = 'broken/tenant_a/2'")
+    lab.sql("update source_events set record_id = 'broken/tenant_a/1' where batch_id = 'sent again'")
+    assert {name: batch["final_decision"] for name, batch in lab.judge().items()} == {
+        "broken": "RECOVER",
+        "sent again": "PUBLISH",
+    }
+
+
+def test_a_row_is_not_lost_to_a_settled_partition(lab):
+    lab.declare(**MIRROR, landing_retention="30d", max_removed="50%")
+    today = str(datetime.now(UTC).date())
+    mirror(lab, {("north", "2020-01-01"): 4, ("north", today): 4})
+    lab.judge()
+    before = lab.published(ROWS)
+    change(lab, "business_date = '2020-01-01', loaded_at = now()", f"north-{today}-1")
+    assert (reasons(lab.judge()[today]), lab.published(ROWS)) == ({("north", "ROWS_REMOVED")}, before)
+
+
+def test_a_row_that_a_restatement_moves_waits_for_its_new_date(lab):
+    lab.declare(overlap="replace", key_scope="feed", publish="partition", completions=None)
+    lab.deliver("first", {"tenant_a": 2}, MONDAY)
+    lab.judge()
+    before = lab.published(ROWS)
+    lab.deliver("fix", {"tenant_a": 1}, MONDAY)
+    lab.expect("fix", {"tenant_a": 2}, TUESDAY)
+    lab.sql("insert into source_events values ('first/tenant_a/2', 'tenant_a', %s, 'fix', 1, now())", TUESDAY)
+    assert (("tenant_a", "ROWS_REMOVED") in reasons(lab.judge()["fix"]), lab.published(ROWS)) == (True, before)
 
 
 def test_a_restatement_may_repeat_the_keys_that_it_replaces(lab):

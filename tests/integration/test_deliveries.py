@@ -115,6 +115,9 @@ def test_a_feed_with_nothing_left_to_deliver_does_not_hold_its_delivery(lab):
 
     lab.deliver("no items", {"tenant_b": 1}, "2026-09-23")
     assert (None, "MANIFEST_MISSING") in reasons(by_feed(lab.cli("run", "--all", "--json"))["items", "no items"])
+    assert (
+        "cancelled" not in lab.cli("authorize", "--feed", "items", "--batch", "no items", "--delivery", *SIGNED).stdout
+    )
     assert "is cancelled" in lab.cli("authorize", "--feed", "items", "--batch", "no items", *SIGNED).stdout
     assert (lab.cli("run", "--all").exit_code, lab.sql(COUNTS)) == (0, [(3, 0)])
 

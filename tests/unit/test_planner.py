@@ -85,6 +85,8 @@ PLANS = {
         {"remove x/a: 2 dropped"}),
     "a drop waits while a finding names it": (EACH, [receipt(finding("ROWS_REMOVED", "a"))],
         [landed("x/a", 0, standing="dropped"), landed("x/b", 2)], [stands("x/a", 2)], {"write x/b: 2 published"}),
+    "and while that finding is waived": ({}, [waived("ROWS_REMOVED")], [landed("x/a", 0, standing="dropped")],
+        [stands("x/a", 2)], set()),
     "adopted history that passes may shrink": ({}, [passed()], [landed("x/a", 1, declared=False, standing="adopted")],
         [stands("x/a", 2, "adopted")], {"remove x/a: 2 corrected", "write x/a: 1 adopted"}),
     "a waiver of lost rows replaces none": ({}, [waived("ROWS_REMOVED")], [landed("x/a", 2, 5)], [stands("x/a", 2)],

@@ -12,7 +12,7 @@ with unverified as (
 ),
 
 waived as materialized (
-    select finding.*
+    select finding.*, {{ ledger }}.partition_key(finding.tenant_id, finding.business_date) as partition_key
     from {{ ledger }}.finding
     where
         finding.gate_run_id = any(array(select distinct confirmed_in_run from unverified))
@@ -23,11 +23,13 @@ select
     {{ gate_run_id }}, waived.batch_id, waived.tenant_id, waived.business_date, waived.verdict, waived.reason,
     waived.severity, waived.expected_row_count, waived.observed_row_count, waived.detail, true, true
 from unverified
+-- The empty key is that of a finding about the whole batch.
+cross join unnest(array[unverified.partition_key, '']) as subject (partition_key)
 inner join waived
     on
         unverified.confirmed_in_run = waived.gate_run_id
         and unverified.batch_id = waived.batch_id
-        and {{ ledger }}.partition_key(waived.tenant_id, waived.business_date) in (unverified.partition_key, '')
+        and subject.partition_key = waived.partition_key
 where unverified.state = 'waived'
 union
 select
