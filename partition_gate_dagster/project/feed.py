@@ -115,16 +115,6 @@ class BrokenFeed:
         return mapping(self.meta, "partition_gate")
 
 
-def feeds_in(graph: DbtGraph) -> dict[str, Feed]:
-    """Return every feed, or raise the error of the first that is broken."""
-    feeds = {}
-    for name, feed in declared_feeds(graph).items():
-        if isinstance(feed, BrokenFeed):
-            raise UsageError(feed.error)
-        feeds[name] = feed
-    return feeds
-
-
 def declared_feeds(graph: DbtGraph) -> dict[str, Feed | BrokenFeed]:
     """Return every feed, by name. A mistake in one's declaration does not touch the others."""
     feeds: dict[str, Feed | BrokenFeed] = {}
