@@ -59,7 +59,7 @@ def next_steps(
         authorize = ["authorize", *(days or batch), *_SIGNED]
         return [Step("If the edit to the roster is meant, accept it:", authorize), Step("Then:", ["run"])]
     steps = [Step("Have the manifest supplied or corrected, then:", again)]
-    if "MANIFEST_MISSING" in reasons and "UNEXPECTED_PARTITION" not in reasons and batch:
+    if {"MANIFEST_MISSING", "MANIFEST_ALTERED"} <= set(reasons) and "UNEXPECTED_PARTITION" not in reasons:
         steps.append(Step("If the batch was called off, cancel it instead:", ["authorize", *batch, *_SIGNED]))
     elif "MANIFEST_MISSING" in reasons and "UNEXPECTED_PARTITION" in reasons and "MANIFEST_ALTERED" not in reasons:
         steps.append(Step("If it is history from before the gate, instead:", ["adopt", "--to", "DATE", *_SIGNED]))

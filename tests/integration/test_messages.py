@@ -98,6 +98,7 @@ def test_rows_with_no_manifest_may_be_history_to_adopt_but_a_missing_batch_is_no
 
     assert commands("MANIFEST_MISSING", "UNEXPECTED_PARTITION") == ["run", "adopt"]
     assert commands("MANIFEST_MISSING", "NO_TIMESTAMP") == ["run"]
+    assert commands("MANIFEST_MISSING", "MANIFEST_ALTERED") == ["run", "authorize"]
 
 
 def test_a_block_on_a_whole_source_is_refused(lab):
