@@ -18,7 +18,7 @@ STEPS = {
     "run": "`dbt run`: the census",
     "test": "`dbt test`",
     "source": "`dbt source freshness`",
-    "warehouses/postgres/copy_rows": "copy the rows",
+    "warehouses/postgres/copy_rows.sql": "copy the rows",
     "do {{ body }}": "update the index",
 }
 REST = "start, ledger and evidence"

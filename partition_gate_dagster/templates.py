@@ -66,10 +66,15 @@ def _json(value: object) -> Sql:
     return _quoted(json.dumps(value, default=str, ensure_ascii=False))
 
 
+def is_file_name(source: str) -> bool:
+    """A template is given either as the name of a file, with its `.sql`, or as a statement of a line or two."""
+    return source.endswith(".sql")
+
+
 def _source(name: str) -> str:
     """Read `gate/survey.sql` from `gate/sql/survey.sql`: a statement lies beside the code that runs it."""
-    if " " in name:
-        return name.removesuffix(".sql")
+    if not is_file_name(name):
+        return name
     package, _, file = name.rpartition("/")
     return (
         Path(__file__).parent / package / ("" if package.endswith(("migrations", "rules")) else "sql") / file
@@ -97,4 +102,4 @@ _templates.filters.update(json=_json)
 
 def render(name: str, /, **values: object) -> Sql:
     """Render the file of that name. A statement of a line or two can be given in place of a name."""
-    return Sql(_templates.get_template(f"{name}.sql").render(values))
+    return Sql(_templates.get_template(name).render(values))

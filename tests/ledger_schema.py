@@ -70,7 +70,7 @@ _SHORTER = (
 
 def replay_migrations(cursor, schema):
     """Run the migrations in a new schema, and return their text."""
-    texts = [render(f"ledger/migrations/{name}", ledger=Sql(schema)) for name in migrate.MIGRATIONS]
+    texts = [render(f"ledger/migrations/{name}.sql", ledger=Sql(schema)) for name in migrate.MIGRATIONS]
     for text in (f"create schema {schema}", *texts):
         cursor.execute(text)
     return "\n\n".join(texts)

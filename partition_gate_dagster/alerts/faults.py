@@ -35,9 +35,9 @@ def record_fault(project: Project, names: Sequence[str], error: Exception, progr
     try:
         with connect(project) as db, db.transaction():
             if owners is None:
-                owners = dict.fromkeys(db.column("alerts/known_feeds", project=project.name, names=list(names)))
+                owners = dict.fromkeys(db.column("alerts/known_feeds.sql", project=project.name, names=list(names)))
             for feed, named in owners.items():
-                db.execute("ledger/record_fault", feed=feed, project=project.name, error=text, owners=named)
+                db.execute("ledger/record_fault.sql", feed=feed, project=project.name, error=text, owners=named)
     except GateError as failure:
         named_owners = [named or {} for named in (owners or {}).values()] or [{}]
         _tell_unrecorded(project, named_owners, [text, described(failure)], progress)

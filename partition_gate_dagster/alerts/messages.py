@@ -78,7 +78,7 @@ def about_unrecorded(target: str, errors: Sequence[str]) -> Message:
 
 def _about_incidents(db: Database, feed: RecordedFeed, incidents: Sequence[Incident]) -> Message:
     batch_ids = [incident.batch_id for incident in incidents]
-    waivers = db.rows("alerts/waivers", waiver_ids=[n for incident in incidents for n in incident.ended_waiver_ids])
+    waivers = db.rows("alerts/waivers.sql", waiver_ids=[n for incident in incidents for n in incident.ended_waiver_ids])
     measured = [incident.batch_id for incident in incidents if incident.decision is not Decision.UNKNOWN]
     findings, total = open_findings(db, feed, batch_ids=measured, most=_MOST_LINES, alarming=True)
     problems = list(dict.fromkeys(problem for incident in incidents for problem in incident.problems))
@@ -115,7 +115,7 @@ def _about_several_feeds(db: Database, held: Sequence[Held]) -> Message:
     groups = by_shared_tenant(Trouble(one.feed, incident) for one in held for incident in one.incidents)
     troubles = [trouble for group in groups for trouble in group.troubles]
     incidents = [trouble.incident for trouble in troubles]
-    waivers = db.rows("alerts/waivers", waiver_ids=[n for incident in incidents for n in incident.ended_waiver_ids])
+    waivers = db.rows("alerts/waivers.sql", waiver_ids=[n for incident in incidents for n in incident.ended_waiver_ids])
     reasons = sorted({reason for incident in incidents for reason in incident.reasons})
     actions = [_action(db, action) for group in groups for action in group.actions]
     paragraphs: list[_List | list[str]] = [

@@ -14,7 +14,7 @@ from partition_gate_dagster.gate.request import Progress
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.faults import FAULT_OWNER
-from partition_gate_dagster.reporting.incidents import unsettled_batches
+from partition_gate_dagster.reporting.incidents import batches_in_question
 from partition_gate_dagster.reporting.take_backs import recent_take_backs
 
 # Long enough for `authorize` to finish. A gate run takes longer, and sends its own alerts when it ends.
@@ -44,20 +44,20 @@ class News:
 
 def of_faults(db: Database, project: str, feeds: Sequence[RecordedFeed], variables: Variables) -> Iterator[News]:
     """A fault's end is told whichever feeds are given, because its feed may have left the project."""
-    told = db.rows("alerts/faults_told", project=project, feeds=[feed.name for feed in feeds])
+    told = db.rows("alerts/faults_told.sql", project=project, feeds=[feed.name for feed in feeds])
     destinations = by_name(variables)
     for row in told:
         if row["ended_by"] and row["destination"] in destinations:
             ended = Ended(row["feed"], removed=row["ended_by"] == "removal")
             rows = [{"fault_id": row["fault_id"], "told": "ended"}]
-            yield News(destinations[row["destination"]], row["feed"], ended, "alerts/record_fault_told", rows)
+            yield News(destinations[row["destination"]], row["feed"], ended, "alerts/record_fault_told.sql", rows)
     ages = {(row["fault_id"], row["destination"]): row["age"] for row in told}
     for feed in feeds:
         if fault := feed.fault:
             for to in route(FAULT_OWNER, feed.owners, variables):
                 rows = [{"fault_id": fault.fault_id, "told": "open"}]
                 age = ages.get((fault.fault_id, to.name))
-                yield News(to, feed.name, Stopped(feed, fault), "alerts/record_fault_told", rows, age)
+                yield News(to, feed.name, Stopped(feed, fault), "alerts/record_fault_told.sql", rows, age)
 
 
 def of_batches(db: Database, feeds: Sequence[RecordedFeed], variables: Variables, progress: Progress) -> list[News]:
@@ -68,7 +68,7 @@ def of_batches(db: Database, feeds: Sequence[RecordedFeed], variables: Variables
     while True:
         for feed in list(busy):
             with db.transaction():
-                if db.value("alerts/gate_is_idle", key=f"{db.profile.ledger_schema}:feed {feed.name}"):
+                if db.value("alerts/gate_is_idle.sql", key=f"{db.profile.ledger_schema}:feed {feed.name}"):
                     busy.remove(feed)
                     for destination, pending in _pending(db, feed, variables).items():
                         news += _news(db, feed, destination, pending)
@@ -81,10 +81,10 @@ def of_batches(db: Database, feeds: Sequence[RecordedFeed], variables: Variables
 
 
 def _pending(db: Database, feed: RecordedFeed, variables: Variables) -> dict[Destination, Pending]:
-    heard = db.rows("alerts/take_backs_told", feed=feed.name, within=_TAKE_BACKS_WITHIN)
+    heard = db.rows("alerts/take_backs_told.sql", feed=feed.name, within=_TAKE_BACKS_WITHIN)
     return pending_alerts(
-        unsettled_batches(db, feed, alarming=True),
-        [Told(**row) for row in db.rows("alerts/told", feed=feed.name)],
+        batches_in_question(db, feed, alarming=True),
+        [Told(**row) for row in db.rows("alerts/told.sql", feed=feed.name)],
         recent_take_backs(db, feed.name, _TAKE_BACKS_WITHIN),
         {tuple(row.values()) for row in heard},
         feed.owners,
@@ -96,12 +96,12 @@ def _news(db: Database, feed: RecordedFeed, to: Destination, pending: Pending) -
     rows: list[dict[str, object]]
     for taken in pending.take_backs:
         rows = [{"kind": taken.kind, "take_back_id": taken.take_back_id}]
-        yield News(to, feed.name, TakenBack(feed, taken), "alerts/record_take_back", rows)
+        yield News(to, feed.name, TakenBack(feed, taken), "alerts/record_take_back.sql", rows)
     if pending.resolved:
-        found = db.rows("alerts/resolutions", feed=feed.name, batch_ids=pending.resolved)
+        found = db.rows("alerts/resolutions.sql", feed=feed.name, batch_ids=pending.resolved)
         judged = dict.fromkeys(pending.resolved) | {row["batch_id"]: row for row in found}
         rows = [{"batch_id": batch_id, "told": "resolved", "waiver_ids": []} for batch_id in pending.resolved]
-        yield News(to, feed.name, Resolved(feed, judged), "alerts/record", rows)
+        yield News(to, feed.name, Resolved(feed, judged), "alerts/record.sql", rows)
     reminders = [] if feed.is_removed else pending.still_open
     for incidents, silent_for in ((pending.incidents, None), (reminders, pending.silent_for)):
         if incidents:
@@ -109,4 +109,4 @@ def _news(db: Database, feed: RecordedFeed, to: Destination, pending: Pending) -
                 {"batch_id": incident.batch_id, "told": incident.decision, "waiver_ids": incident.ended_waiver_ids}
                 for incident in incidents
             ]
-            yield News(to, feed.name, Held(feed, incidents), "alerts/record", rows, silent_for)
+            yield News(to, feed.name, Held(feed, incidents), "alerts/record.sql", rows, silent_for)

@@ -33,7 +33,7 @@ class Pending:
 
 
 def pending_alerts(
-    unsettled: Mapping[str | None, Incident | None],
+    in_question: Mapping[str | None, Incident | None],
     told: Iterable[Told],
     take_backs: Iterable[TakeBack],
     take_backs_told: Collection[tuple[str, str, int]],
@@ -42,7 +42,7 @@ def pending_alerts(
 ) -> dict[Destination, Pending]:
     known = {(entry.destination, entry.batch_id): entry for entry in told}
     pending: dict[Destination, Pending] = defaultdict(Pending)
-    for incident in filter(None, unsettled.values()):
+    for incident in filter(None, in_question.values()):
         actors = route(incident.must_act, owners, variables)
         # A consumer gave the waiver, and has been reading the rows that it let out.
         signers = route("consumer", owners, variables) if incident.ended_waiver_ids else []
@@ -57,7 +57,7 @@ def pending_alerts(
                 unheard.silent_for = max(unheard.silent_for, heard.age)
     destinations = by_name(variables)
     for entry in known.values():
-        if entry.decisions and entry.batch_id not in unsettled and entry.destination in destinations:
+        if entry.decisions and entry.batch_id not in in_question and entry.destination in destinations:
             pending[destinations[entry.destination]].resolved.append(entry.batch_id)
     for taken in take_backs:
         for destination in route("consumer", owners, variables):

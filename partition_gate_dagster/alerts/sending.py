@@ -70,7 +70,7 @@ def _send(db: Database, letter: Sequence[News], progress: Progress, retry: bool)
     if letter[0].silent_for is not None:
         message = replace(message, title=f"Still open. {message.title}")
     abouts = [{"feed": piece.feed, "destination": destination.name, "subject": piece.subject} for piece in letter]
-    failed = [Failures(**db.rows("alerts/failures", **about)[0]) for about in abouts]
+    failed = [Failures(**db.rows("alerts/failures.sql", **about)[0]) for about in abouts]
     fewest = min(failed, key=lambda failures: failures.attempts)
     if not (retry or any(failures.is_due for failures in failed)):
         made = Attempt(destination.name, message.title, fewest.error)
@@ -80,7 +80,13 @@ def _send(db: Database, letter: Sequence[News], progress: Progress, retry: bool)
     with db.transaction():
         for piece, about in zip(letter, abouts, strict=True):
             db.execute(
-                "alerts/record_failure" if made.error else piece.record, **about, error=made.error, rows=piece.rows
+                "insert into {{ ledger }}.alert_failure (feed, destination, subject, error)"
+                " values ({{ feed }}, {{ destination }}, {{ subject }}, {{ error }})"
+                if made.error
+                else piece.record,
+                **about,
+                error=made.error,
+                rows=piece.rows,
             )
     progress(f"{made}. {outlook(fewest.attempts + 1)}" if made.error else str(made))
     return made

@@ -71,7 +71,7 @@ def history(place: Place, batch: Batch, as_json: AsJson = False) -> None:
     from partition_gate_dagster.ledger.open_ledger import reading
 
     with reading(place.open(), place.feed) as (db, recorded):
-        rows = db.rows("reporting/history", feed=recorded.name, batch_id=batch)
+        rows = db.rows("reporting/history.sql", feed=recorded.name, batch_id=batch)
     events = [{"happened_at": row["happened_at"], "event": row["event"], **row["facts"]} for row in rows]
     if as_json:
         print_json({"feed": recorded.name, "batch_id": batch, "events": events})

@@ -46,7 +46,7 @@ def print_explanation(db: Database, feed: RecordedFeed, scope: Scope, place: Pla
         _print_part(part, feed)
     if len(parts) > MOST_ROWS:
         say(f"and {counted(len(parts) - MOST_ROWS, 'more batch')}; --json lists them all")
-    for waiver in db.rows("reporting/active_waivers", feed=feed.name, scope=scope):
+    for waiver in db.rows("reporting/active_waivers.sql", feed=feed.name, scope=scope):
         say()
         say_wrapped(
             f"Waiver {waiver['waiver_id']} by {waiver['waived_by']} accepts {', '.join(waiver['reasons'])} until "

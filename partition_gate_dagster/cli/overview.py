@@ -27,7 +27,7 @@ _ROOM_FOR_A_TABLE = 110
 
 def print_overview(db: Database, feed: RecordedFeed, scope: Scope, place: Place) -> None:
     grid = read_grid(db, feed.name, scope)
-    last_run_at = db.rows("reporting/activity", feed=feed.name)[0]["last_run_at"]
+    last_run_at = db.rows("reporting/activity.sql", feed=feed.name)[0]["last_run_at"]
     say(plain(feed.name, "bold"), f": {counted(grid.tally.total(), 'partition')}")
     print_stoppage(db, feed, place)
     if feed.is_removed:
@@ -60,7 +60,7 @@ def print_overview(db: Database, feed: RecordedFeed, scope: Scope, place: Place)
 
 
 def print_stoppage(db: Database, feed: RecordedFeed, place: Place) -> None:
-    last_run_at = db.rows("reporting/activity", feed=feed.name)[0]["last_run_at"]
+    last_run_at = db.rows("reporting/activity.sql", feed=feed.name)[0]["last_run_at"]
     if stoppage := faults.stoppage(db, feed, last_run_at):
         say_wrapped(stoppage.headline, style="bold magenta")
         say_wrapped(stoppage.cause, indent=2)

@@ -33,9 +33,10 @@ def withdraw(
 
     Example: partition-gate withdraw --batch 2026-09-23 --tenant tenant_a --by finance --reason "wrong currency"
     """
+    from partition_gate_dagster.gate.take_backs import Signed
     from partition_gate_dagster.operations import take_back
 
-    project, signed = place.open(), take_back.Signed(by, reason, dry_run)
+    project, signed = place.open(), Signed(by, reason, dry_run)
     feed = project.feed(place.feed)
     taken = take_back.withdraw(
         project,
@@ -66,11 +67,12 @@ def erase(
 
     Example: partition-gate erase --tenant tenant_a --by legal --reason "contract ended" --dry-run
     """
+    from partition_gate_dagster.gate.take_backs import Signed
     from partition_gate_dagster.operations import take_back
 
     project = place.open()
     feed = project.feed(place.feed)
-    taken = take_back.erase(project, feed, tenant, take_back.Signed(by, reason, dry_run), progress_printer())
+    taken = take_back.erase(project, feed, tenant, Signed(by, reason, dry_run), progress_printer())
     _finish(project, feed, taken, ("Would erase", "Erased"), dry_run=dry_run, as_json=as_json)
 
 

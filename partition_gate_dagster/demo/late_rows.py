@@ -106,17 +106,17 @@ def faulty_copy(project: Project, directory: Path) -> Project:
 
 
 def load_every_event(db: Database, outage: Outage) -> None:
-    db.execute("demo/create_shipment_events")
+    db.execute("demo/create_shipment_events.sql")
     for replayed in (False, True):
-        db.execute("demo/load_shipment_events", outage=outage, replayed=replayed)
+        db.execute("demo/load_shipment_events.sql", outage=outage, replayed=replayed)
 
 
 def lose_rows(db: Database, faulty: Project, outage: Outage) -> list[str]:
     """Load the history and run dbt on each side of the backlog. Return what each dbt command said."""
-    db.execute("demo/create_shipment_events")
-    db.execute("demo/load_shipment_events", outage=outage, replayed=False)
+    db.execute("demo/create_shipment_events.sql")
+    db.execute("demo/load_shipment_events.sql", outage=outage, replayed=False)
     first = _dbt(faulty, "dbt build", *_BUILD, "--full-refresh")
-    db.execute("demo/load_shipment_events", outage=outage, replayed=True)
+    db.execute("demo/load_shipment_events.sql", outage=outage, replayed=True)
     return [first, _dbt(faulty, "dbt build", *_BUILD), _dbt(faulty, "dbt source freshness", "source", "freshness")]
 
 

@@ -59,6 +59,6 @@ def load_weather(db: Database, feed: Feed) -> None:
     )
     scratch = Scratch(cluster, feed, "loading", feed.landing)
     cluster.rows("create schema {{ schema | identifier }}", schema=feed.landing.schema)
-    cluster.rows("create_table", table=table, columns=columns)
-    cluster.rows("insert_lines", table=table, columns=columns, lines=scratch.listed(lines))
+    cluster.rows("create_table.sql", table=table, columns=columns)
+    cluster.rows("insert_lines.sql", table=table, columns=columns, lines=scratch.listed(lines))
     scratch.drop_all()

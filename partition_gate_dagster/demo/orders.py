@@ -12,7 +12,7 @@ def play(stage: Stage) -> None:
     narrator.chapter("3. Orders wait for their items")
     narrator.tell("Orders and their items are one delivery. Every count is right, but one price has landed in cents,")
     narrator.tell("so the south store's items miss their control total:")
-    stage.db.execute("demo/send_orders", day=_DAY)
+    stage.db.execute("demo/send_orders.sql", day=_DAY)
     stage.gate("order_items", ["north", "south"], _DAY)
     stage.tell_published("orders")
 

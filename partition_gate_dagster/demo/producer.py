@@ -17,7 +17,7 @@ ROW_COUNTS = {"tenant_a": 2, "tenant_b": 2, "tenant_c": 2, "tenant_zero": 0}
 
 def send_batch(db: Database, batch_id: str, business_date: date, forgetting: str) -> None:
     """Declare a batch, and deliver all of it but one tenant."""
-    db.execute("demo/declare_batch", batch_id=batch_id, business_date=business_date, row_counts=ROW_COUNTS)
+    db.execute("demo/declare_batch.sql", batch_id=batch_id, business_date=business_date, row_counts=ROW_COUNTS)
     for tenant in ROW_COUNTS:
         if tenant != forgetting:
             deliver(db, batch_id, tenant, business_date)
@@ -25,7 +25,9 @@ def send_batch(db: Database, batch_id: str, business_date: date, forgetting: str
 
 def deliver(db: Database, batch_id: str | None, tenant: str | None, business_date: date | None) -> None:
     row_count = ROW_COUNTS[str(tenant)]
-    db.execute("demo/deliver", batch_id=batch_id, tenant_id=tenant, business_date=business_date, row_count=row_count)
+    db.execute(
+        "demo/deliver.sql", batch_id=batch_id, tenant_id=tenant, business_date=business_date, row_count=row_count
+    )
 
 
 def load(gaps: list[Gap]) -> None:
@@ -44,6 +46,6 @@ def weather_file() -> Path:
 
 
 def load_weather(db: Database) -> None:
-    db.execute("demo/create_weather_table")
+    db.execute("demo/create_weather_table.sql")
     with weather_file().open("rb") as stream:
-        db.copy("demo/load_weather", stream)
+        db.copy("demo/load_weather.sql", stream)

@@ -13,15 +13,15 @@ def play(stage: Stage) -> None:
     narrator.chapter("4. A table that changes, with no counts")
     narrator.tell("A loader upserts two stores' sales, and a roster says only that each store owes some rows a day.")
     narrator.tell("After four whole weeks, the load stops half way through the south store's Tuesday:")
-    db.execute("demo/create_sales", last_day=_LAST_DAY)
-    db.execute("demo/sync_sales", half_of=_LAST_DAY)
+    db.execute("demo/create_sales.sql", last_day=_LAST_DAY)
+    db.execute("demo/sync_sales.sql", half_of=_LAST_DAY)
     stage.judge("sales", last)
 
     monday = _LAST_DAY - timedelta(days=1)
     sale = db.value("select min(sale_id) from tills.sales where sold_on = {{ day }}", day=monday)
     narrator.chapter(f"The next load brings the rest, and moves sale {sale} from Monday to Tuesday:")
     db.execute("update tills.at_the_tills set sold_on = {{ day }} where sale_id = {{ sale }}", day=_LAST_DAY, sale=sale)
-    db.execute("demo/sync_sales", half_of=None)
+    db.execute("demo/sync_sales.sql", half_of=None)
     stage.judge("sales", last)
     published = stage.project.feed("sales").published.relation
     days = db.column("select sold_on from {{ published }} where sale_id = {{ sale }}", published=published, sale=sale)

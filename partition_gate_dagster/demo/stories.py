@@ -35,7 +35,7 @@ def _missing_tenant(stage: Stage) -> None:
     project, db, narrator = stage.project.open(), stage.db, stage.narrator
     feed, tenants, day = "source_events", list(producer.ROW_COUNTS), date(2026, 9, 22)
     narrator.chapter("1. A tenant that never arrived")
-    db.execute("demo/create_tenant_tables")
+    db.execute("demo/create_tenant_tables.sql")
     producer.send_batch(db, "2026-09-23", day, forgetting="tenant_c")
     narrator.tell("Batch 2026-09-23 declares four tenants. tenant_a and tenant_b deliver 2 rows each, tenant_zero is")
     narrator.tell("confirmed empty, and tenant_c, which owes 2, sends nothing. dbt's own checks find nothing wrong:")

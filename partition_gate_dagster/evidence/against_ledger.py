@@ -15,7 +15,7 @@ def against_ledger(db: Database, verification: Verification) -> Verification:
     gate_run_id = verification.gate_run_id
     if gate_run_id is None:
         return verification
-    seals = db.rows("evidence/find_seal", gate_run_id=gate_run_id) if ledger_exists(db) else []
+    seals = db.rows("evidence/find_seal.sql", gate_run_id=gate_run_id) if ledger_exists(db) else []
     compared = 0
     if not seals:
         damage = [f"The ledger in {db.profile.address} has no sealed run {gate_run_id}."]
@@ -28,7 +28,9 @@ def against_ledger(db: Database, verification: Verification) -> Verification:
 
 def _compare_rows(db: Database, gate_run_id: str, published: Sql, timezone: str) -> tuple[int, list[str]]:
     migrate(db)
-    publications = db.rows("evidence/publication_of_run", gate_run_id=gate_run_id)
+    publications = db.rows(
+        "select * from {{ ledger }}.publication where gate_run_id = {{ gate_run_id }}", gate_run_id=gate_run_id
+    )
     if not publications:
         return 0, []
     [publication] = publications
@@ -43,7 +45,7 @@ def _compare_rows(db: Database, gate_run_id: str, published: Sql, timezone: str)
     )
     with warehouse.reading_published(published, batch_ids, covered, timezone) as holdings:
         partitions = db.rows(
-            "evidence/compare_published",
+            "evidence/compare_published.sql",
             feed=publication["feed"],
             gate_run_id=gate_run_id,
             publication_id=publication["publication_id"],

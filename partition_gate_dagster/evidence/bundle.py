@@ -35,13 +35,13 @@ _TABLES = {
 def export_ledger(db: Database, folder: Path, feed: str, gate_run_id: str, batch_ids: list[str]) -> None:
     """Stream what the run recorded into the folder, so that no table is ever held in memory."""
     values = {"feed": feed, "gate_run_id": gate_run_id, "batch_ids": batch_ids}
-    queries = {name: db.render("evidence/rows_of_run", table=table, **values) for name, table in _TABLES.items()}
-    queries[layout.CENSUS] = db.render("evidence/census", **values)
-    queries[layout.BATCHES] = db.render("evidence/batches", **values)
-    queries[layout.WAIVERS] = db.render("evidence/active_waivers", **values)
+    queries = {name: db.render("evidence/rows_of_run.sql", table=table, **values) for name, table in _TABLES.items()}
+    queries[layout.CENSUS] = db.render("evidence/census.sql", **values)
+    queries[layout.BATCHES] = db.render("evidence/batches.sql", **values)
+    queries[layout.WAIVERS] = db.render("evidence/active_waivers.sql", **values)
     for name, query in queries.items():
         with (folder / name).open("wb") as stream:
-            db.copy("evidence/export", stream, query=query, gate_run_id=gate_run_id)
+            db.copy("evidence/export.sql", stream, query=query, gate_run_id=gate_run_id)
         _shrink(folder / name)
 
 

@@ -27,8 +27,8 @@ def review_gone_batches(context: Context, present: list[str]) -> list[str]:
     """Retire the batches that are not `present` and owe nothing. Return those whose manifest has only just gone."""
     db, feed = context.session.db, context.tables.feed.name
     leave_out_cancelled(context, None)
-    db.execute("gate/retire_batches", feed=feed, present_batch_ids=present)
-    owed = db.rows("gate/gone_but_owed", feed=feed, present_batch_ids=present)
+    db.execute("gate/retire_batches.sql", feed=feed, present_batch_ids=present)
+    owed = db.rows("gate/gone_but_owed.sql", feed=feed, present_batch_ids=present)
     if still := [row["batch_id"] for row in owed if not row["was_judged_with_manifest"]]:
         advice = "Have it supplied again; or, if the batch was called off, cancel it with `partition-gate authorize`."
         context.session.notify([f"{feed} is still owed {listed(still, 'batch')}, whose manifest has gone. {advice}"])
@@ -37,14 +37,14 @@ def review_gone_batches(context: Context, present: list[str]) -> list[str]:
 
 def _cancelled(db: Database, tables: FeedTables, batch_ids: Collection[str] | None) -> dict[str, str]:
     """Say why each is cancelled. A batch no longer is once a manifest line or a row arrives for it."""
-    rows = db.rows("gate/cancelled_batches", feed=tables.feed.name, batch_ids=batch_ids)
+    rows = db.rows("gate/cancelled_batches.sql", feed=tables.feed.name, batch_ids=batch_ids)
     if not rows:
         return {}
     why, inputs = {row["batch_id"]: row["why"] for row in rows}, tables.inputs
     try:
         with inputs.reading():
             present = db.column(
-                "gate/present_batches", declared=inputs.declared(set(why)), landed=inputs.landed(set(why))
+                "gate/present_batches.sql", declared=inputs.declared(set(why)), landed=inputs.landed(set(why))
             )
     except WarehouseError as error:
         if not error.is_bad_value:
@@ -55,4 +55,4 @@ def _cancelled(db: Database, tables: FeedTables, batch_ids: Collection[str] | No
 
 def retire(db: Database, feed: str, batch_ids: Collection[str]) -> list[str]:
     """End the standing judgements of these batches, so that no status shows them. Return those that were refusals."""
-    return db.column("gate/retire_judgements", feed=feed, batch_ids=list(batch_ids)) if batch_ids else []
+    return db.column("gate/retire_judgements.sql", feed=feed, batch_ids=list(batch_ids)) if batch_ids else []

@@ -52,7 +52,7 @@ class FeedRun:
         asked = {"settings": self._feed.settings.as_json(), "thresholds": self._feed.thresholds}
         with self.db.transaction():
             self._started_at = self.db.value(
-                "gate/start_run",
+                "gate/start_run.sql",
                 gate_run_id=self.id,
                 feed=self._feed.name,
                 request=self._request,
@@ -60,7 +60,12 @@ class FeedRun:
                 plan=asked,
             )
             if adoption := self._request.adoption:
-                self.db.execute("gate/record_adoption", gate_run_id=self.id, **adoption.model_dump())
+                self.db.execute(
+                    "insert into {{ ledger }}.adoption (gate_run_id, adopted_to, adopted_by, reason)"
+                    " values ({{ gate_run_id }}, {{ adopted_to }}, {{ adopted_by }}, {{ reason }})",
+                    gate_run_id=self.id,
+                    **adoption.model_dump(),
+                )
         self._measurer = Measurer(self.context, self.id, self.batch_ids, self._folder)
         self._measurer.prepare()
 
@@ -126,7 +131,13 @@ class FeedRun:
         with self.db.transaction():
             if self.evidence:
                 digest = bundle.sha256(self._folder / layout.SUMS)
-                self.db.execute("gate/record_seal", gate_run_id=self.id, evidence=location, evidence_digest=digest)
+                self.db.execute(
+                    "insert into {{ ledger }}.seal (gate_run_id, evidence, evidence_digest)"
+                    " values ({{ gate_run_id }}, {{ evidence }}, {{ evidence_digest }})",
+                    gate_run_id=self.id,
+                    evidence=location,
+                    evidence_digest=digest,
+                )
             self._record(self.receipts, with_acceptances=True)
             if not self._request.audit_only:
                 record_refusals(self.db, feed, self.id, self.receipts)
@@ -162,17 +173,19 @@ class FeedRun:
             return self._to_repeat
         dropped = [one.partition for one in self.change.plan.removals.values() if one.cause == "dropped"]
         owed_again = (
-            self.db.column("gate/owed_again", feed=self._feed.name, listed=as_table(dropped)) if dropped else []
+            self.db.column("gate/owed_again.sql", feed=self._feed.name, listed=as_table(dropped)) if dropped else []
         )
-        overtaken = self.db.column("gate/overtaken_batches", gate_run_id=self.id) if self.batch_ids[1:] else []
+        overtaken = self.db.column("gate/overtaken_batches.sql", gate_run_id=self.id) if self.batch_ids[1:] else []
         return {*owed_again, *overtaken}
 
     def _run_record(self) -> RunRecord:
         db, feed, request, measurement = self.db, self._feed, self._request, self._measurement
         rivals = []
         if feed.settings.overlap != "append" and len(self.batch_ids) > 1 and not request.adoption:
-            rivals = db.column("gate/rival_batches", gate_run_id=self.id, replaces=feed.settings.overlap == "replace")
-        [server] = db.rows("ledger/server")
+            rivals = db.column(
+                "gate/rival_batches.sql", gate_run_id=self.id, replaces=feed.settings.overlap == "replace"
+            )
+        [server] = db.rows("ledger/server.sql")
         return RunRecord(
             format_version=FORMAT_VERSION,
             gate_run_id=self.id,
@@ -211,7 +224,7 @@ class FeedRun:
     def _record(self, receipts: list[Receipt], *, with_acceptances: bool) -> None:
         accepted = [f for receipt in receipts for f in receipt.findings if f.accepted_by and with_acceptances]
         self.db.execute(
-            "gate/record_judgements",
+            "gate/record_judgements.sql",
             judgements=[receipt.model_dump(include=_JUDGEMENT_FIELDS) for receipt in receipts],
             acceptances=[
                 {"finding_id": f.finding_id, "accepted_by": f.accepted_by, "waiver_id": f.waiver_id} for f in accepted

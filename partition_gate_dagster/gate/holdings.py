@@ -21,7 +21,9 @@ def judged_partitions(
             row["manifest_created_at"],
             row["standing"],
         )
-        for row in db.stream("gate/judged_partitions", gate_run_id=gate_run_id, batch_ids=batch_ids, followed=followed)
+        for row in db.stream(
+            "gate/judged_partitions.sql", gate_run_id=gate_run_id, batch_ids=batch_ids, followed=followed
+        )
     ]
 
 
@@ -29,7 +31,7 @@ def holdings_around(db: Database, tables: FeedTables, gate_run_id: str, batch_id
     """Return what is published of these batches, and of other batches on the same tenants and dates."""
     feed = tables.feed
     values = {"feed": feed.name, "gate_run_id": gate_run_id, "batch_ids": batch_ids, "settings": feed.settings}
-    standing = [entry_of(row) for row in db.stream("gate/standing_partitions", **values)]
+    standing = [entry_of(row) for row in db.stream("gate/standing_partitions.sql", **values)]
     if not standing:
         return []
     in_table = contents_in_table(db, tables, [entry.partition for entry in standing])
@@ -41,7 +43,7 @@ def contents_in_table(
 ) -> dict[BatchPartition, Contents]:
     columns = tables.inputs.columns
     with db.snapshot([], tables.feed.settings.timezone):
-        rows = db.stream("gate/with_date_as_text", rows=tables.published.holdings(partitions, columns))
+        rows = db.stream("gate/with_date_as_text.sql", rows=tables.published.holdings(partitions, columns))
         return {BatchPartition.of(row): contents_of(row) for row in rows}
 
 

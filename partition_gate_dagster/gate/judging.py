@@ -53,13 +53,13 @@ def judge(
     loads = inputs.newest_loads(batch_ids) if feed.settings.deleted else context.newest_loads
     with inputs.reading():
         declared, completed = inputs.declared(batch_ids), inputs.completed(batch_ids)
-        db.execute("gate/read_controls", declared=declared, completed=completed)
+        db.execute("gate/read_controls.sql", declared=declared, completed=completed)
     find_withdrawn(db, tables, batch_ids)
     moves = moves_in_run(db, tables, batch_ids, census)
     with db.snapshot([], feed.settings.timezone):
-        db.execute("gate/join_inputs", **values, census=census(), moves=[_as_row(move) for move in moves])
+        db.execute("gate/join_inputs.sql", **values, census=census(), moves=[_as_row(move) for move in moves])
         facts = db.rows(
-            "gate/record_census",
+            "gate/record_census.sql",
             **values,
             warn_after=feed.warn_after,
             error_after=feed.error_after,
@@ -68,7 +68,7 @@ def judge(
             fact_names=Facts._fields,
         )
         [batches] = db.rows(
-            "gate/apply_rules",
+            "gate/apply_rules.sql",
             **values,
             request=request,
             fact_names=Facts._fields,

@@ -41,7 +41,7 @@ def add_late_findings(runs: list[FeedRun]) -> bool:
 
 def _record(run: FeedRun, late: Iterable[_Late]) -> int:
     findings = [one.partition._asdict() | one._asdict() | {"verdict": _VERDICT_OF[one.reason]} for one in late]
-    return run.db.execute("gate/record_late_findings", gate_run_id=run.id, findings=findings) if findings else 0
+    return run.db.execute("gate/record_late_findings.sql", gate_run_id=run.id, findings=findings) if findings else 0
 
 
 def _for_keys(run: FeedRun) -> Iterator[_Late]:
@@ -76,7 +76,7 @@ def _shared_in_batch(run: FeedRun) -> Iterator[_Late]:
     if not staying or not tables.feed.settings.key:
         return
     with tables.inputs.reading():
-        rows = run.db.rows("gate/with_date_as_text", rows=tables.published.sharing_keys(writing, staying))
+        rows = run.db.rows("gate/with_date_as_text.sql", rows=tables.published.sharing_keys(writing, staying))
     for row in rows:
         detail = f"it shares a key with published rows of {row['other_tenant_id']} that stay"
         yield _Late(BatchPartition.of(row), "DUPLICATE_KEY", detail)
@@ -131,7 +131,7 @@ def _parted_from(other: FeedRun, run: FeedRun) -> Iterator[_Late]:
     arriving = ours.writes.keys() - {holding.entry.partition for holding in run.holdings}
     if not arriving:
         return
-    rows = run.db.rows("gate/holders", feed=other.tables.feed.name, listed=as_table(arriving))
+    rows = run.db.rows("gate/holders.sql", feed=other.tables.feed.name, listed=as_table(arriving))
     staying = {BatchPartition.of(row): row["row_count"] for row in rows}
     after = {partition: count for partition, count in staying.items() if partition not in theirs.removals}
     after |= {partition: entry.contents.row_count for partition, entry in theirs.writes.items()}

@@ -112,7 +112,7 @@ class Measurer:
 
     def _test(self) -> None:
         db, result, gate_run_id = self._db, self._result, self._gate_run_id
-        [census] = db.rows("gate/rows_to_test", gate_run_id=gate_run_id)
+        [census] = db.rows("gate/rows_to_test.sql", gate_run_id=gate_run_id)
         result.last_tested_finding = census["last_finding_id"]
         excused = [BatchPartition(*partition) for partition in census["excused"]]
         tester = Tester(self._dbt, self._context.tables, self._context.session.feeds, gate_run_id, excused)
@@ -124,12 +124,12 @@ class Measurer:
             if one.status == "fail"
         ]
         if failures:
-            db.execute("gate/record_late_findings", gate_run_id=gate_run_id, findings=failures)
+            db.execute("gate/record_late_findings.sql", gate_run_id=gate_run_id, findings=failures)
 
     def _authorize_what_was_seen(self) -> None:
         with self._db.transaction():
             self._db.execute(
-                "gate/record_seen_revisions",
+                "gate/record_seen_revisions.sql",
                 feed=self._feed.name,
                 gate_run_id=self._gate_run_id,
                 method="latest" if self._feed.settings.revisions == "latest" else "first seen",

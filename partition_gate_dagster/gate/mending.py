@@ -75,7 +75,7 @@ def bring_into_step(db: Database, tables: FeedTables, *, thoroughly: bool = Fals
     last = db.value("select last_publication_id from {{ ledger }}.feed where feed = {{ feed }}", feed=feed.name)
     mark = published.last_publication_id()
     if mark and mark == last and not thoroughly:
-        newest = [BatchPartition.of(row) for row in db.rows("gate/newest_changes", feed=feed.name)]
+        newest = [BatchPartition.of(row) for row in db.rows("gate/newest_changes.sql", feed=feed.name)]
         if not _compare(db, tables, newest):
             return []
     plan = plan_mending(_compare(db, tables, None), exclusive=feed.settings.overlap != "append")
@@ -88,7 +88,9 @@ def bring_into_step(db: Database, tables: FeedTables, *, thoroughly: bool = Fals
 
 def _erase_again(db: Database, tables: FeedTables) -> list[str]:
     """Rows that were put in by hand have no record, and can come back with a restore too."""
-    erased = db.column("gate/erased_tenants", feed=tables.feed.name)
+    erased = db.column(
+        "select distinct tenant_id from {{ ledger }}.erasure where feed = {{ feed }}", feed=tables.feed.name
+    )
     rows = sum(tables.published.erase_unmarked(tenant, dry_run=False) for tenant in erased)
     table = tables.feed.published.label
     return [f"Removed {counted(rows, 'row')} of erased tenants that had been put into {table} by hand."] if rows else []
@@ -97,7 +99,7 @@ def _erase_again(db: Database, tables: FeedTables) -> list[str]:
 def _compare(db: Database, tables: FeedTables, among: list[BatchPartition] | None) -> list[Compared]:
     with db.snapshot([]):
         rows = db.rows(
-            "gate/out_of_step",
+            "gate/out_of_step.sql",
             feed=tables.feed.name,
             holdings=tables.published.holdings(among),
             among=None if among is None else as_table(among),
@@ -119,7 +121,7 @@ def manifest_times(db: Database, tables: FeedTables, batch_ids: Collection[str])
     """Say when each batch's manifest was made, where it says so and can be read."""
     try:
         with tables.inputs.reading(landing=False):
-            rows = db.rows("gate/manifest_times", declared=tables.inputs.declared(batch_ids))
+            rows = db.rows("gate/manifest_times.sql", declared=tables.inputs.declared(batch_ids))
     except WarehouseError as error:
         if not error.is_bad_value:
             raise

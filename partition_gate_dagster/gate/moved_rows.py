@@ -35,7 +35,9 @@ def moves_in_run(db: Database, tables: FeedTables, batch_ids: list[str], census:
     if tables.keys is None or not tables.feed.settings.key:
         return []
     if tables.feed.settings.key_scope == "batch":
-        batch_ids = db.column("gate/rearranged_batches", feed=tables.feed.name, batch_ids=batch_ids, census=census())
+        batch_ids = db.column(
+            "gate/rearranged_batches.sql", feed=tables.feed.name, batch_ids=batch_ids, census=census()
+        )
     moves = tables.keys.moves(batch_ids) if batch_ids else []
     return [move if is_departure(move, tables) else move._replace(rows_that_left=0) for move in moves]
 

@@ -34,14 +34,21 @@ def pending_batches(db: Database, feed: Feed) -> PendingBatches | None:
         return PendingBatches([], digest(str(error)), urgent=False)
     outdated = {refusal.batch_id for refusal in refusals if refusal.grounds_have_changed}
     concerned = [batch for batch in batches if batch.batch_id in outdated or _calls_for_a_run(batch)]
-    alarm, standing = overdue_manifest(db, feed, batches), db.value("gate/alarm_stands", feed=feed.name)
+    alarm, standing = (
+        overdue_manifest(db, feed, batches),
+        db.value(
+            "select exists(select from {{ ledger }}.batch_status where feed = {{ feed }} and batch_id is"
+            " null) as stands",
+            feed=feed.name,
+        ),
+    )
     new_alarm = alarm is not None and not standing
     if not concerned and not new_alarm:
         return None
     batch_ids = [batch.batch_id for batch in concerned]
     with inputs.reading(landing=False):
         queries = {"declared": inputs.declared(batch_ids), "completed": inputs.completed(batch_ids)}
-        whole = db.value("gate/any_fully_completed", **queries)
+        whole = db.value("gate/any_fully_completed.sql", **queries)
     states = [(b.batch_id, b.digests, None if b.final_decision == "UNKNOWN" else b.judged_at) for b in concerned]
     return PendingBatches(
         [] if new_alarm or standing else batch_ids,

@@ -95,7 +95,7 @@ def _start(db: Database, change: Change) -> int:
     tables, plan = change.tables, change.plan
     fingerprinted = plan.batches or plan.found
     publication_id: int | None = db.value(
-        "gate/start_publication",
+        "gate/start_publication.sql",
         feed=tables.feed.name,
         gate_run_id=change.gate_run_id,
         batch_ids={*plan.batches, *(partition.batch_id for partition in plan.writes)},
@@ -139,7 +139,7 @@ def _record(change: Change, publication_id: int) -> list[Statement]:
         ],
         "kept": [partition._asdict() for partition in plan.kept],
     }
-    record = Statement("gate/record_publication", values)
+    record = Statement("gate/record_publication.sql", values)
     return [change.signature, record] if change.signature else [record]
 
 

@@ -34,14 +34,16 @@ def record_refusals(db: Database, feed: Feed, gate_run_id: str, receipts: list[R
         and receipt.final_decision not in (Decision.PUBLISH, Decision.ADOPT, Decision.UNKNOWN)
     }
     if is_complete:
-        db.execute("gate/record_refusals", **_values(feed), gate_run_id=gate_run_id, is_complete=is_complete)
+        db.execute("gate/record_refusals.sql", **_values(feed), gate_run_id=gate_run_id, is_complete=is_complete)
 
 
 def standing_refusals(db: Database, feed: Feed, inputs: Inputs, batch_ids: Collection[str]) -> list[Refusal]:
     """Leave out a batch whose standing judgement is not a refusal with a digest."""
     with inputs.reading(landing=False):
         controls = {"declared": inputs.declared(batch_ids), "completed": inputs.completed(batch_ids)}
-        return [Refusal(**row) for row in db.rows("gate/refusals", **_values(feed), **controls, batch_ids=batch_ids)]
+        return [
+            Refusal(**row) for row in db.rows("gate/refusals.sql", **_values(feed), **controls, batch_ids=batch_ids)
+        ]
 
 
 def _values(feed: Feed) -> dict[str, object]:

@@ -14,7 +14,7 @@ def register(db: Database, tables: FeedTables, *, has_roster: bool) -> list[str]
     settings, project = feed.settings.as_json(), feed.landing.unique_id.split(".")[1]
     now = {"project": project, "landing_relation": feed.landing.label, "published_relation": feed.published.label}
     notices = []
-    for known in db.rows("ledger/list_feeds"):
+    for known in db.rows("ledger/list_feeds.sql"):
         if known["feed"] == feed.name:
             notices = _check_owner(db, tables, known, project)
             _check_published_rows(db, tables, known)
@@ -23,7 +23,7 @@ def register(db: Database, tables: FeedTables, *, has_roster: bool) -> list[str]
                 f"Feed `{known['feed']}` of dbt project `{known['project']}` already publishes {feed.published.label}. "
                 f"Set another partition_gate.publish_as in {feed.file}."
             )
-    db.execute("gate/register_feed", feed=feed.name, settings=settings | {"has_roster": has_roster}, **now)
+    db.execute("gate/register_feed.sql", feed=feed.name, settings=settings | {"has_roster": has_roster}, **now)
     return notices
 
 

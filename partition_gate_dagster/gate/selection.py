@@ -91,7 +91,7 @@ def survey(
     """Compare the control tables with the ledger, by content, so that a late commit is seen. Reads no landing row."""
     with inputs.reading(landing=False):
         rows = db.rows(
-            "gate/survey",
+            "gate/survey.sql",
             feed=feed.name,
             declared=inputs.declared(readable),
             completed=inputs.completed(readable),
@@ -107,7 +107,7 @@ def overdue_manifest(db: Database, feed: Feed, batches: list[SurveyedBatch]) -> 
         return None
     newest = max((batch.declared_at for batch in batches if batch.declared_at), default=None)
     with db.snapshot([], feed.settings.timezone):
-        overdue = db.value("gate/is_overdue", settings=feed.settings, declared_at=newest or "-infinity")
+        overdue = db.value("gate/is_overdue.sql", settings=feed.settings, declared_at=newest or "-infinity")
     what = f"no new batch since {newest:%Y-%m-%d %H:%M %z}" if newest else "no batch is declared"
     return f"{what}, and one is due every {format_duration(feed.settings.due_every)}" if overdue else None
 
@@ -116,7 +116,7 @@ def batches_between(db: Database, inputs: Inputs, first: date, last: date) -> li
     def find(readable: list[str] | None) -> list[str]:
         with inputs.reading():
             queries = {"declared": inputs.declared(readable), "landed": inputs.landed(readable)}
-            return db.column("gate/batches_between", **queries, first=first, last=last)
+            return db.column("gate/batches_between.sql", **queries, first=first, last=last)
 
     dated, unreadable = _of_readable(db, inputs, find)
     return dated + unreadable
@@ -135,7 +135,7 @@ def unreadable_batches(inputs: Inputs, batch_ids: list[str]) -> list[str]:
 def _open_batches(context: Context) -> Selection:
     """Select every batch that is not yet published or superseded, or that has changed since."""
     db, feed, inputs = context.session.db, context.tables.feed, context.tables.inputs
-    db.execute("ledger/mark_surveyed", feed=feed.name)
+    db.execute("ledger/mark_surveyed.sql", feed=feed.name)
     landed = inputs.landed_batches()
     named = [batch_id for batch_id in landed if batch_id is not None]
     loads = context.newest_loads
@@ -159,7 +159,7 @@ def _open_batches(context: Context) -> Selection:
 def _changed_since_publication(db: Database, tables: FeedTables, days: int | None) -> list[str]:
     """Select the published batches that have been refused since, or whose landing rows have changed."""
     with db.snapshot([], tables.feed.settings.timezone):
-        groups = db.rows("gate/published_batches", feed=tables.feed.name, days=days)
+        groups = db.rows("gate/published_batches.sql", feed=tables.feed.name, days=days)
     changed: list[str] = []
     for group in groups:
         # Compare over the columns that were fingerprinted, or a new column would make all history look changed.
@@ -176,7 +176,7 @@ def _with_other_rows(db: Database, tables: FeedTables, batch_ids: Collection[str
         among = set(batch_ids) if readable is None else set(batch_ids) & set(readable)
         with inputs.reading():
             landed = inputs.landed(among, covered)
-            return db.column("gate/changed_rows", feed=feed.name, batch_ids=among, landed=landed)
+            return db.column("gate/changed_rows.sql", feed=feed.name, batch_ids=among, landed=landed)
 
     changed, unreadable = _of_readable(db, inputs, find)
     return changed + sorted(set(unreadable) & set(batch_ids))
@@ -203,7 +203,7 @@ def _less_unchanged_refusals(context: Context, batch_ids: list[str]) -> list[str
 def _history_to_adopt(db: Database, tables: FeedTables, last: date) -> Selection:
     with tables.inputs.reading():
         rows = db.rows(
-            "gate/history_to_adopt",
+            "gate/history_to_adopt.sql",
             feed=tables.feed.name,
             landed=tables.inputs.landed(),
             last=last,

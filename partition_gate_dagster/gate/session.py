@@ -46,7 +46,7 @@ def open_session(project: Project, feeds: Sequence[Feed], progress: Progress = s
             locks.enter_context(advisory_lock(db, f"feed {name}", waiting))
         session = Session(project, db, [tables_of(db, feed) for feed in feeds], progress, [])
         for tables in session.feeds:
-            session.notify(tables.published.settle())
+            session.notify(tables.published.finish_pending())
             session.notify(register(db, tables, has_roster=has_roster(project.graph, tables.feed)))
         try:
             yield session

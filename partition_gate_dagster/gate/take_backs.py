@@ -57,7 +57,7 @@ def withdrawal_record(
     tables: FeedTables, batch_id: str, signed: Signed, partitions: list[Row], *, lifts: bool
 ) -> Statement:
     values = {"feed": tables.feed.name, "batch_id": batch_id, "lifts": lifts, "signed": asdict(signed)}
-    return Statement("gate/record_withdrawal", values | {"partitions": partitions})
+    return Statement("gate/record_withdrawal.sql", values | {"partitions": partitions})
 
 
 def erasure(db: Database, tables: FeedTables, tenant: str, signed: Signed) -> tuple[Change, int]:
@@ -66,11 +66,11 @@ def erasure(db: Database, tables: FeedTables, tenant: str, signed: Signed) -> tu
     The table is read as well as the ledger, so that no row stays for want of a record.
     """
     feed, plan = tables.feed, Plan()
-    for row in db.rows("gate/rows_of_tenant", feed=feed.name, tenant=tenant, holdings=tables.published.holdings()):
+    for row in db.rows("gate/rows_of_tenant.sql", feed=feed.name, tenant=tenant, holdings=tables.published.holdings()):
         plan.remove(BatchPartition.of(row), "erase", row["row_count"])
     by_hand = tables.published.erase_unmarked(tenant, dry_run=signed.dry_run)
     values = {"feed": feed.name, "tenant": tenant, "rows": plan.rows_removed + by_hand, "signed": asdict(signed)}
-    signature = Statement("gate/record_erasure", values | {"delivery": feed.settings.delivery})
+    signature = Statement("gate/record_erasure.sql", values | {"delivery": feed.settings.delivery})
     return Change(tables, plan, signature=signature), by_hand
 
 
@@ -79,11 +79,11 @@ def share_take_backs(session: Session) -> None:
     db, names = session.db, [tables.feed.name for tables in session.feeds]
     for place, tables in enumerate(session.feeds if len(names) > 1 else ()):
         feed = tables.feed
-        for row in db.rows("gate/erasures_to_share", feed=feed.name, feeds=names):
+        for row in db.rows("gate/erasures_to_share.sql", feed=feed.name, feeds=names):
             _share_erasure(session, tables, row)
             # Its queries were written before the tenant was to be left out of them.
             session.feeds[place] = tables_of(db, feed)
-        for row in db.rows("gate/withdrawals_to_share", feed=feed.name, feeds=names):
+        for row in db.rows("gate/withdrawals_to_share.sql", feed=feed.name, feeds=names):
             signed = Signed(row["withdrawn_by"], row["reason"])
             change = withdrawal(db, session.feeds[place], row["batch_id"], signed, row["partitions"])
             publish(db, [change])

@@ -84,7 +84,7 @@ def usual_volumes(db: Database, feed: Feed, batch_ids: list[str]) -> Iterator[Ro
         return
     min_volume = float(feed.settings.min_volume)
     by_tenant: dict[str, dict[date, list[Row]]] = defaultdict(lambda: defaultdict(list))
-    for share in db.stream("gate/volume_history", feed=feed.name, batch_ids=batch_ids, weeks=WEEKS):
+    for share in db.stream("gate/volume_history.sql", feed=feed.name, batch_ids=batch_ids, weeks=WEEKS):
         by_tenant[share["tenant_id"]][share["business_date"]].append(share)
     adds_up = feed.settings.overlap == "append"
     for shares_by_date in by_tenant.values():

@@ -24,7 +24,7 @@ def remember_rows(db: Database, tables: FeedTables, partitions: Collection[Batch
     hashes = tables.keys.published_hashes if published else tables.keys.landed_hashes
     with db.snapshot([], feed.settings.timezone) if published else tables.inputs.reading():
         db.execute(
-            "gate/remember_withdrawn_rows",
+            "gate/remember_withdrawn_rows.sql",
             feed=feed.name,
             hashes=hashes(batch_ids, covered),
             landed=None if published else tables.inputs.landed(batch_ids, columns),
@@ -40,7 +40,7 @@ def find_withdrawn(db: Database, tables: FeedTables, batch_ids: list[str]) -> No
     def covered(group: Row) -> list[Column] | None:
         return as_now_named([Column(**column) for column in group["columns"]], inputs.columns)
 
-    groups = db.rows("gate/withdrawn_batches", **values)
+    groups = db.rows("gate/withdrawn_batches.sql", **values)
     with inputs.reading():
         by_fingerprint = [
             (group["ids"], inputs.landed(group["batch_ids"], covered(group))) for group in groups if not group["by_row"]
@@ -50,4 +50,4 @@ def find_withdrawn(db: Database, tables: FeedTables, batch_ids: list[str]) -> No
             for group in groups
             if keys and group["by_row"] and (columns := covered(group))
         ]
-        db.execute("gate/find_withdrawn", **values, by_fingerprint=by_fingerprint, by_row=by_row)
+        db.execute("gate/find_withdrawn.sql", **values, by_fingerprint=by_fingerprint, by_row=by_row)

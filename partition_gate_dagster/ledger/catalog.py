@@ -56,11 +56,11 @@ def as_now_named(covered: Sequence[Column], present: Sequence[Column]) -> list[C
 
 def columns_of(db: Database, relation: Sql) -> list[Column] | None:
     """Return the relation's columns in order, or None if it does not exist."""
-    if not db.value("ledger/relation_exists", relation=relation.text):
+    if not db.value("ledger/relation_exists.sql", relation=relation.text):
         return None
-    return [Column(**row) for row in db.rows("ledger/list_columns", relation=relation.text)]
+    return [Column(**row) for row in db.rows("ledger/list_columns.sql", relation=relation.text)]
 
 
 def has_index(db: Database, relation: Sql, columns: Sequence[str | None]) -> bool:
     """Say whether a whole B-tree index begins with these columns. None stands for an expression, and matches none."""
-    return bool(db.value("ledger/has_index", relation=relation.text, columns=list(columns)))
+    return bool(db.value("ledger/has_index.sql", relation=relation.text, columns=list(columns)))

@@ -54,7 +54,7 @@ class Database:
         for caster in (extensions.PYDATE, extensions.PYDATETIME, extensions.PYDATETIMETZ):
             extensions.register_type(_within_range(caster), self._connection)
         try:
-            self.execute("ledger/configure", role=Sql(profile.role or ""))
+            self.execute("ledger/configure.sql", role=Sql(profile.role or ""))
         except WarehouseError:
             self.close()
             raise
@@ -119,9 +119,9 @@ class Database:
 
     def begin_snapshot(self, relations: Sequence[Sql], timezone: str = "UTC") -> None:
         """Open a transaction that sees one state of the relations, and in which nobody can truncate or swap them."""
-        found = self.rows("ledger/lockable_relations", relations=relations) if relations else []
+        found = self.rows("ledger/lockable_relations.sql", relations=relations) if relations else []
         self._begin_giving_way(
-            "ledger/begin_snapshot",
+            "ledger/begin_snapshot.sql",
             relations=[Sql(row["name"]) for row in found],
             lockable=[Sql(row["name"]) for row in found if row["lockable"]],
             timezone=timezone,
@@ -137,7 +137,7 @@ class Database:
     def altering(self, begin: Sql, statements: Callable[[], Sql]) -> Iterator[None]:
         """Open a transaction whose first statements are DDL. While a table is in use, it gives way and begins again."""
         patience = f"{self.patience_seconds}s"
-        self._begin_giving_way("ledger/begin_alter", begin=begin, statements=statements, patience=patience)
+        self._begin_giving_way("ledger/begin_alter.sql", begin=begin, statements=statements, patience=patience)
         with self._finishing():
             yield
 

@@ -27,4 +27,4 @@ def open_faults(db: Database) -> dict[str, Fault]:
 
 def end_faults(db: Database, project: Project, judged: Collection[str]) -> None:
     """End the faults of the feeds that have just been judged. Mark as removed those that the project no longer has."""
-    db.execute("ledger/end_faults", project=project.name, judged=list(judged), declared=list(project.declared))
+    db.execute("ledger/end_faults.sql", project=project.name, judged=list(judged), declared=list(project.declared))

@@ -42,5 +42,5 @@ def gaps_of(db: Database, feed: str, settings: dict[str, Any]) -> list[Gap]:
     """List the feed's failing partitions as they were last judged. The manifest's owner comes before the feed's."""
     producers = ", ".join(settings["owners"]["producer"]) or None
     with db.snapshot([]):
-        rows = db.rows("ledger/gaps", feed=feed)
+        rows = db.rows("ledger/gaps.sql", feed=feed)
     return [Gap(feed=feed, **{**row, "owner": row["owner"] or producers}) for row in rows]

@@ -29,12 +29,12 @@ def advisory_lock(db: Database, name: str, on_wait: Callable[[], None] = lambda:
     resumes after that has lost its connection along with its lock, so it can write nothing.
     """
     key = f"{db.profile.ledger_schema}:{name}"
-    if not db.value("ledger/try_lock", key=key):
+    if not db.value("ledger/try_lock.sql", key=key):
         on_wait()
         # Polling holds no snapshot while it waits, so it never keeps vacuum back.
-        while not db.value("ledger/try_lock", key=key):
+        while not db.value("ledger/try_lock.sql", key=key):
             time.sleep(0.1)
-    before = db.value("ledger/start_lease", milliseconds=int(lease().total_seconds() * 1000))
+    before = db.value("ledger/start_lease.sql", milliseconds=int(lease().total_seconds() * 1000))
     released = threading.Event()
 
     def beat() -> None:
@@ -49,4 +49,4 @@ def advisory_lock(db: Database, name: str, on_wait: Callable[[], None] = lambda:
         released.set()
         heart.join()
         with suppress(WarehouseError):
-            db.execute("ledger/unlock", key=key, idle_session_timeout=before)
+            db.execute("ledger/unlock.sql", key=key, idle_session_timeout=before)

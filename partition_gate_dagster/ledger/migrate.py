@@ -12,7 +12,7 @@ OLDEST_POSTGRESQL = 15
 
 
 def ledger_exists(db: Database) -> bool:
-    return bool(db.value("ledger/relation_exists", relation=f"{db.ledger}.migration"))
+    return bool(db.value("ledger/relation_exists.sql", relation=f"{db.ledger}.migration"))
 
 
 def migrate(db: Database) -> None:
@@ -20,25 +20,25 @@ def migrate(db: Database) -> None:
     if not _pending(db):
         return
     with advisory_lock(db, "schemas"):
-        server = db.rows("ledger/server")[0]
+        server = db.rows("ledger/server.sql")[0]
         if server["major_version"] < OLDEST_POSTGRESQL:
             raise UsageError(f"The gate needs PostgreSQL {OLDEST_POSTGRESQL} or later, not {server['version']}.")
         create_schema(db, db.profile.ledger_schema)
         for name in _pending(db):
             with db.transaction():
-                db.execute(f"ledger/migrations/{name}")
-                db.execute("ledger/record_migration", name=name)
+                db.execute(f"ledger/migrations/{name}.sql")
+                db.execute("insert into {{ ledger }}.migration (name) values ({{ name }})", name=name)
 
 
 def create_schema(db: Database, schema: str) -> None:
     # `if not exists` would ask for the right to create schemas even when there is nothing to create.
-    if not db.value("ledger/schema_exists", schema=schema):
+    if not db.value("select exists(select from pg_namespace where nspname = {{ schema }}) as found", schema=schema):
         with advisory_lock(db, "schemas"):
-            db.execute("ledger/create_schema", schema=identifier(schema))
+            db.execute("create schema if not exists {{ schema }}", schema=identifier(schema))
 
 
 def _pending(db: Database) -> list[str]:
-    applied = db.column("ledger/list_migrations") if ledger_exists(db) else []
+    applied = db.column("ledger/list_migrations.sql") if ledger_exists(db) else []
     if unknown := sorted(set(applied) - set(MIGRATIONS)):
         raise UsageError(
             f"The ledger in schema {db.ledger} was written by a newer Partition Gate (migration {unknown[-1]}). "

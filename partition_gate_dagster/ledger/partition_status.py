@@ -94,16 +94,16 @@ class Cell:
 
 
 def day_versions(db: Database, feed: str, first: date, last: date) -> dict[date, str]:
-    rows = db.rows("ledger/day_versions", feed=feed, first=first, last=last)
+    rows = db.rows("ledger/day_versions.sql", feed=feed, first=first, last=last)
     return {row["business_date"]: row["version"] for row in rows}
 
 
 def cells_on(db: Database, feed: str, days: Collection[date]) -> dict[Partition, Cell]:
     with db.snapshot([]):
-        batch_ids = db.column("ledger/batches_on", feed=feed, first=min(days), last=max(days))
-        shares = db.rows("ledger/shares", feed=feed, batch_ids=batch_ids, days=sorted(days))
-        findings = db.rows("ledger/remarks", feed=feed, batch_ids=batch_ids)
-        waivers = db.rows("ledger/waivers_on", feed=feed, batch_ids=batch_ids)
+        batch_ids = db.column("ledger/batches_on.sql", feed=feed, first=min(days), last=max(days))
+        shares = db.rows("ledger/shares.sql", feed=feed, batch_ids=batch_ids, days=sorted(days))
+        findings = db.rows("ledger/remarks.sql", feed=feed, batch_ids=batch_ids)
+        waivers = db.rows("ledger/waivers_on.sql", feed=feed, batch_ids=batch_ids)
     findings_at, waivers_at = _by_subject(findings), _by_subject(waivers)
     cells: dict[Partition, Cell] = defaultdict(Cell)
     for share in shares:

@@ -42,7 +42,7 @@ def complete_partitions(
             remedy = "A marker has none: give --rows-from-manifest." if from_markers else "Give --rows."
             raise UsageError(f"{table.label} has a declared_row_count, so a completion needs a count. {remedy}")
         with db.transaction():
-            db.execute("ledger/measuring_settings", timezone=feed.settings.timezone)
+            db.execute("ledger/measuring_settings.sql", timezone=feed.settings.timezone)
             recorded = record(db.column, table.relation, present, completions)
         if "manifest_revision" in present:
             _note_other_revisions(db, feed, completions, note)
@@ -74,4 +74,11 @@ def _note_other_revisions(db: Database, feed: Feed, completions: list[Completion
 
 def _declared_counts(db: Database, feed: Feed, completions: list[Completion]) -> dict[tuple[Any, ...], int]:
     declared = tables_of(db, feed).inputs.declared({str(one.batch_id) for one in completions})
-    return {tuple(row.values())[:4]: row["row_count"] for row in db.rows("manifests/declared_counts", lines=declared)}
+    return {
+        tuple(row.values())[:4]: row["row_count"]
+        for row in db.rows(
+            "select batch_id, manifest_revision, tenant_id, business_date, expected_row_count as row_count"
+            " from ({{ lines }}) as declared where expected_row_count is not null",
+            lines=declared,
+        )
+    }

@@ -59,10 +59,10 @@ def record_completion(
             return [next(iter(row.values() if isinstance(row, dict) else row)) for row in cursor.fetchall()]
 
     # PostgreSQL gives the name back quoted, so the caller's text never becomes SQL.
-    (relation,) = first_column("manifests/resolve_table", name=table)
+    (relation,) = first_column("select to_regclass({{ name }})::text as relation", name=table)
     if relation is None:
         raise UsageError(f"The completions table {table} does not exist.")
-    columns = first_column("ledger/list_columns", relation=relation)
+    columns = first_column("ledger/list_columns.sql", relation=relation)
     named, count = None if batch is None else str(batch), None if row_count is None else int(row_count)
     completion = Completion(str(tenant), day, named, revision, count, complete)
     record(first_column, Sql(relation), columns, [completion])
@@ -81,4 +81,4 @@ def record(run: Callable[..., list[Any]], table: Sql, columns: Collection[str], 
             raise UsageError(f"{table} has no producer_complete, so it cannot say that a partition is unfinished.")
     rows = [vars(one) | {"manifest_revision": one.manifest_revision or UNVERSIONED} for one in completions]
     stated = [name for name in Completion.__dataclass_fields__ if name in columns]
-    return int(run("manifests/insert_completions", table=table, columns=stated, completions=rows)[0])
+    return int(run("manifests/insert_completions.sql", table=table, columns=stated, completions=rows)[0])

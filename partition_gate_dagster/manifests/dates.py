@@ -18,7 +18,7 @@ _NAMED_ZONE = re.compile(r"(?i)(:\d\d[\d.,]* *([ap]m *)?+|\d *[ap]m +)(?!(z|utc|
 # It also fills in what a text leaves out, which two different defaults bring to light.
 _DEFAULTS = (datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-03"))
 _TIME_DIRECTIVE = re.compile("%[HIXc]")
-_SETTLE = "Give its form, such as --date-format %d/%m/%Y or --date-format %m/%d/%Y"
+_ASK_FOR_FORMAT = "Give its form, such as --date-format %d/%m/%Y or --date-format %m/%d/%Y"
 
 
 def readings(text: str) -> dict[str, datetime]:
@@ -79,10 +79,12 @@ class DateReader:
                 raise ValueError(f"{shown(text)} does not fit --date-format {self._format}")
         if not found:
             serial = " If it is a spreadsheet's day number, format the column as dates." if text.isdecimal() else ""
-            raise ValueError(f"{shown(text)} is not a date such as 2026-09-22.{serial} {_SETTLE}")
+            raise ValueError(f"{shown(text)} is not a date such as 2026-09-22.{serial} {_ASK_FOR_FORMAT}")
         if "clear" not in found and len(self._orders) > 1:
-            raise ValueError(f"{shown(text)} is in a column that mixes day-first and month-first dates. {_SETTLE}")
+            raise ValueError(
+                f"{shown(text)} is in a column that mixes day-first and month-first dates. {_ASK_FOR_FORMAT}"
+            )
         possible = [found[order] for order in self._orders & found.keys()] or list(found.values())
         if possible[0] != possible[-1]:
-            raise ValueError(f"{shown(text)} may be {possible[0].date()} or {possible[1].date()}. {_SETTLE}")
+            raise ValueError(f"{shown(text)} may be {possible[0].date()} or {possible[1].date()}. {_ASK_FOR_FORMAT}")
         return possible[0]

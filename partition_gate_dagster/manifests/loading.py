@@ -44,13 +44,13 @@ def load_manifest(db: Database, feed: Feed, manifest: Manifest, add: bool, note:
     # Two loads of one file must not both find that it is new.
     with advisory_lock(db, f"manifest {feed.manifest.relation}"), db.transaction():
         # A time that names no zone is in the feed's.
-        db.execute("ledger/measuring_settings", timezone=feed.settings.timezone)
-        db.execute("manifests/create_staged", **shape)
+        db.execute("ledger/measuring_settings.sql", timezone=feed.settings.timezone)
+        db.execute("manifests/create_staged.sql", **shape)
         _stage(db, feed, zip(*staged.values(), strict=True), totals)
-        revisions = db.rows("manifests/compare_staged", **shape)
+        revisions = db.rows("manifests/compare_staged.sql", **shape)
         for row in revisions:
             _check(feed, row, add, note)
-        db.execute("manifests/insert_staged", **shape)
+        db.execute("manifests/insert_staged.sql", **shape)
     return revisions
 
 
@@ -75,9 +75,14 @@ def _stage(db: Database, feed: Feed, rows: Iterable[tuple[Any, ...]], totals: di
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as lines:
             csv.writer(lines).writerows(rows)
             lines.seek(0)
-            db.copy("manifests/copy_staged", lines)
+            db.copy("copy staged_manifest from stdin with (format csv)", lines)
         for name, kind in totals.items():
-            if rounded := db.column("manifests/rounded_total", total=name, type=kind):
+            if rounded := db.column(
+                "select {{ total | identifier }} from staged_manifest"
+                " where {{ total | identifier }} <> {{ total | identifier }}::{{ type }}::text::numeric limit 1",
+                total=name,
+                type=kind,
+            ):
                 raise UsageError(f"{unfit} {name} is {kind}, which would round {rounded[0]}. Make it numeric.")
     except WarehouseError as error:
         if not (error.code or "").startswith("22"):

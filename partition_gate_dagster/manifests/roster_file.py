@@ -85,7 +85,7 @@ def _read(text: IO[str], types: dict[str, str]) -> RosterFile:
             raise BadFile(f"it has more than the limit of {MOST_LINES:,} lines. Use a model over a table in its place.")
         cells[f"line {number}"] = _named(row, names, f"line {number}")
     named = [name for name in names if name]
-    # One date that shows whether the day or the month comes first settles that for the whole file.
+    # One date that shows whether the day or the month comes first decides that for the whole file.
     dates = DateReader([line.get(name) for line in cells.values() for name in named if _is_date(types, name)], None)
     readers = {
         name: _reader(name, types, [line.get(name) for line in cells.values()], dates, separator) for name in named

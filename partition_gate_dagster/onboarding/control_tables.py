@@ -12,7 +12,7 @@ def create_control_tables(db: Database, feed: Feed) -> list[str]:
         if node and not node.materialized and warehouse.columns_of(node.relation) is None:
             with warehouse.creating(node) as table:
                 db.execute(
-                    f"onboarding/create_{role}",
+                    f"onboarding/create_{role}.sql",
                     table=table,
                     batched=feed.settings.batch is not None,
                     totals=list(feed.settings.totals),

@@ -80,7 +80,7 @@ def _password(project: Project) -> Iterator[Check]:
 
 
 def _server(db: Database) -> Iterator[Check]:
-    server = db.rows("ledger/server")[0]
+    server = db.rows("ledger/server.sql")[0]
     reached = f"{db.profile.address}, PostgreSQL {server['version'].split()[0]}"
     if server["major_version"] < OLDEST_POSTGRESQL:
         yield Check("connection", "fail", f"{reached}.", f"Use PostgreSQL {OLDEST_POSTGRESQL} or later.")
@@ -93,7 +93,7 @@ def _server(db: Database) -> Iterator[Check]:
         yield Check("connection", "ok", f"{reached}.")
     # A ledger that the role may not read is named under privileges.
     with suppress(GateError):
-        if ledger_exists(db) and set(db.column("ledger/list_migrations")) - set(MIGRATIONS):
+        if ledger_exists(db) and set(db.column("ledger/list_migrations.sql")) - set(MIGRATIONS):
             yield Check("ledger", "fail", "A newer Partition Gate has written it.", "Upgrade this installation.")
 
 

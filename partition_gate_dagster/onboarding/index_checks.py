@@ -19,7 +19,7 @@ _SOME_BATCH = {"date": "2000-01-01", "uuid": "00000000-0000-0000-0000-0000000000
 def check_indexes(db: Database, feed: Feed, landing: Landing) -> Iterator[Check]:
     """One index, on the batch and then the load time, serves both purposes."""
     label, batch, loaded_at = feed.landing.label, landing.batch.column, landing.loaded_at_column
-    kind = db.value("ledger/relation_kind", relation=landing.relation.text)
+    kind = db.value("ledger/relation_kind.sql", relation=landing.relation.text)
     create = None
     if batch and kind not in ("v", "f"):
         listed = ", ".join(identifier(column) for column in (batch, loaded_at) if column)
@@ -47,7 +47,7 @@ def check_indexes(db: Database, feed: Feed, landing: Landing) -> Iterator[Check]
 def _plan_uses_index(db: Database, feed: Feed, landing: Landing) -> bool:
     with db.snapshot([landing.relation], feed.settings.timezone):
         scope = landing.batch.among([_SOME_BATCH.get(landing.batch.type, "1")])
-        plan = "".join(db.column("onboarding/explain_batch", relation=landing.relation, scope=scope))
+        plan = "".join(db.column("onboarding/explain_batch.sql", relation=landing.relation, scope=scope))
     return "Index Cond" in plan or "One-Time Filter" in plan
 
 

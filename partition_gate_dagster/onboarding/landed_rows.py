@@ -15,19 +15,19 @@ class LandedRows:
 
     def distinct_values(self, columns: Sequence[str]) -> dict[str, int]:
         """Count each column's values in a sample. There are no counts if the table cannot be read."""
-        return (self._sample("onboarding/count_distinct", columns) if columns else None) or {}
+        return (self._sample("onboarding/count_distinct.sql", columns) if columns else None) or {}
 
     def repeats(self, columns: Sequence[str]) -> bool:
         """Say whether two rows of a sample are seen to agree in all these columns."""
-        found = self._sample("onboarding/count_repeats", columns)
+        found = self._sample("onboarding/count_repeats.sql", columns)
         return bool(found and found["repeats"])
 
     def tenants(self, tenant: Sql, business_date: Sql, deleted: Sql, most: int) -> list[Row]:
         """List each tenant with its `first_date`, `last_date` and `days_with_rows`, and the warehouse's `today`."""
         values = {"relation": self.relation, "tenant": tenant, "business_date": business_date, "deleted": deleted}
         with self._db.transaction():
-            self._db.execute("ledger/measuring_settings", timezone="UTC")
-            return warehouse_of(self._db).rows(render("onboarding/list_tenants", most_tenants=most, **values))
+            self._db.execute("ledger/measuring_settings.sql", timezone="UTC")
+            return warehouse_of(self._db).rows(render("onboarding/list_tenants.sql", most_tenants=most, **values))
 
     def _sample(self, name: str, columns: Sequence[str]) -> Row | None:
         query = render(name, relation=self.relation, columns=columns, most_rows=_SAMPLE_ROWS)

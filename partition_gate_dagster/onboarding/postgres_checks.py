@@ -43,7 +43,7 @@ def _types(db: Database, feed: Feed, landing: Landing, controls: Controls) -> Ch
     try:
         with db.snapshot([landing.relation, *controls.relations], feed.settings.timezone):
             db.execute(
-                "warehouses/postgres/read_through",
+                "warehouses/postgres/read_through.sql",
                 landed=landing.landed([]),
                 declared=controls.declared(),
                 completed=controls.completed(),
@@ -59,7 +59,7 @@ def _types(db: Database, feed: Feed, landing: Landing, controls: Controls) -> Ch
 
 def _load_time(db: Database, feed: Feed, landing: Landing) -> Check:
     found = db.value(
-        "warehouses/postgres/expression_type",
+        "warehouses/postgres/expression_type.sql",
         expression=landing.loaded_at,
         relation=landing.relation,
         wanted=Sql("timestamptz"),

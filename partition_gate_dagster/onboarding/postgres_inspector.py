@@ -19,13 +19,13 @@ class PostgresInspector:
         self.required_settings: dict[str, str] = {}
 
     def tables(self) -> list[tuple[str, str]]:
-        return [(row["schema"], row["name"]) for row in self._db.rows("onboarding/list_tables")]
+        return [(row["schema"], row["name"]) for row in self._db.rows("onboarding/list_tables.sql")]
 
     def columns(self, relation: Sql) -> list[TableColumn]:
-        return [TableColumn(**row) for row in self._db.rows("onboarding/describe_columns", relation=relation.text)]
+        return [TableColumn(**row) for row in self._db.rows("onboarding/describe_columns.sql", relation=relation.text)]
 
     def unique_key(self, relation: Sql) -> list[str]:
-        return self._db.value("onboarding/unique_key", relation=relation.text) or []
+        return self._db.value("onboarding/unique_key.sql", relation=relation.text) or []
 
     def cast(self, expression: str, type_name: str) -> str:
         return f"{expression}::{type_name}"

@@ -10,7 +10,7 @@ from partition_gate_dagster.project.feed import Feed
 def check_privileges(db: Database, feed: Feed) -> Iterator[Check]:
     read = [feed.landing, *feed.controls]
     lacking = db.rows(
-        "onboarding/missing_privileges",
+        "onboarding/missing_privileges.sql",
         read_schemas=[node.schema for node in read],
         read_tables=[node.identifier for node in read],
         built_schemas=[node.schema for node in (feed.published, feed.census, *feed.controls) if node.materialized],

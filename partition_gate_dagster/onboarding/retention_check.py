@@ -14,11 +14,11 @@ _FIRST_DATE = "select min(business_date) from ({{ landed }}) as landed where bus
 
 def check_retention(db: Database, feed: Feed) -> Iterator[Check]:
     """A purge takes the oldest date first, so the whole landing table is read only if that date has gone."""
-    if not ledger_exists(db) or sorted(db.column("ledger/list_migrations")) != MIGRATIONS:
+    if not ledger_exists(db) or sorted(db.column("ledger/list_migrations.sql")) != MIGRATIONS:
         return
     inputs = tables_of(db, feed).inputs
     with db.snapshot([], feed.settings.timezone):
-        oldest = db.rows("onboarding/oldest_unsettled", feed=feed.name, settings=feed.settings)
+        oldest = db.rows("onboarding/oldest_unsettled.sql", feed=feed.name, settings=feed.settings)
     if not oldest:
         return
     day, batch_ids = oldest[0]["business_date"], oldest[0]["batch_ids"]

@@ -52,7 +52,7 @@ def _scratch_tables(cluster: Cluster, feed: Feed, inputs: RemoteInputs) -> Check
     with advisory_lock(cluster.db, f"doctor {feed.name}"):
         try:
             cluster.rows("create schema if not exists {{ schema }}", schema=identifier(node.database, node.schema))
-            cluster.rows("create_table", table=scratch.new_name("trial"), columns=[("line", Sql("varchar"))])
+            cluster.rows("create_table.sql", table=scratch.new_name("trial"), columns=[("line", Sql("varchar"))])
         except GateError as error:
             fix = "Let the gate's user create tables in that schema."
             return Check("scratch tables", "fail", f"The gate cannot create a table in {node.schema}. {error}", fix)

@@ -68,7 +68,7 @@ def authorize_all(
                 row
                 for one in chosen
                 for row in db.rows(
-                    "operations/authorize",
+                    "operations/authorize.sql",
                     feed=one.tables.feed.name,
                     lines=one.lines,
                     revisions=one.revisions,
@@ -88,13 +88,15 @@ def _choose(db: Database, tables: FeedTables, asked: _Asked, lines: str) -> _Cho
     present: dict[str, dict[str, bool]] = defaultdict(dict)
     with inputs.reading(landing=False):
         declared = inputs.declared(None if asked.dates else asked.batch_ids)
-        for row in db.rows("operations/read_revisions", **values, declared=declared):
+        for row in db.rows("operations/read_revisions.sql", **values, declared=declared):
             present[row["batch_id"]][row["manifest_revision"]] = row["is_valid"]
-        gone = {row["batch_id"]: row for row in db.rows("operations/gone_batches", **values, declared=declared)}
+        gone = {row["batch_id"]: row for row in db.rows("operations/gone_batches.sql", **values, declared=declared)}
     revisions = {batch_id: _revision(feed, batch_id, found, asked.revision) for batch_id, found in present.items()}
     if gone:
         with inputs.reading():
-            for batch_id in db.column("operations/landed_unpublished", feed=feed.name, landed=inputs.landed(set(gone))):
+            for batch_id in db.column(
+                "operations/landed_unpublished.sql", feed=feed.name, landed=inputs.landed(set(gone))
+            ):
                 del gone[batch_id]
     revisions |= {batch_id: row["manifest_revision"] for batch_id, row in gone.items()}
     cancelled = {batch_id: [BatchPartition(*one) for one in row["empty_partitions"]] for batch_id, row in gone.items()}
@@ -144,5 +146,10 @@ def _clear_cancelled(db: Database, chosen: _Chosen) -> None:
     if plan.removals:
         publish(db, [Change(chosen.tables, plan)])
     if chosen.cancelled:
-        holding = db.column("operations/batches_with_holdings", feed=feed, batch_ids=list(chosen.cancelled))
+        holding = db.column(
+            "select distinct batch_id from {{ ledger }}.published_partition"
+            " where feed = {{ feed }} and batch_id = any({{ batch_ids }}::text[])",
+            feed=feed,
+            batch_ids=list(chosen.cancelled),
+        )
         retire(db, feed, chosen.cancelled.keys() - set(holding))

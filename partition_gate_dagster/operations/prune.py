@@ -23,13 +23,15 @@ def prune(
     project: Project, feed: Feed, older_than: timedelta, *, dry_run: bool = False, progress: Progress = silent
 ) -> Pruned:
     with feed_session(project, feed, progress) as db:
-        old = db.rows("operations/old_runs", feed=feed.name, older_than=older_than)
+        old = db.rows("operations/old_runs.sql", feed=feed.name, older_than=older_than)
         gate_run_ids = [run["gate_run_id"] for run in old if not run["is_needed"]]
         if gate_run_ids and not dry_run:
             with db.transaction():
-                db.execute("operations/prune_runs", feed=feed.name, older_than=older_than, gate_run_ids=gate_run_ids)
+                db.execute(
+                    "operations/prune_runs.sql", feed=feed.name, older_than=older_than, gate_run_ids=gate_run_ids
+                )
         # The record comes first, so that no bundle is ever missing without one.
-        for pruning in () if dry_run else db.rows("operations/unfinished_prunings", feed=feed.name):
+        for pruning in () if dry_run else db.rows("operations/unfinished_prunings.sql", feed=feed.name):
             for gate_run_id in pruning["gate_run_ids"]:
                 # Only in this project's own store: a copied ledger must not delete the original's evidence.
                 store.discard(store.bundle_location(project.directory, feed.settings.evidence, feed.name, gate_run_id))

@@ -154,7 +154,9 @@ def _load(project: Project, feed: Feed, loader: Any, gaps: list[Gap], progress: 
     except (Exception, SystemExit) as error:
         said = _without_passwords(f"{type(error).__name__}: {error}", project)[:_LONGEST_ERROR]
         with feed_session(project, feed) as db:
-            db.execute("operations/record_load_failure", feed=feed.name, error=said, partitions=[*map(asdict, gaps)])
+            db.execute(
+                "operations/record_load_failure.sql", feed=feed.name, error=said, partitions=[*map(asdict, gaps)]
+            )
         raise LoaderError(
             f"The loader {feed.settings.loader} failed, leaving {counted(len(gaps), 'partition')} held. {said}"
         ) from None
@@ -168,9 +170,9 @@ def batches_of(project: Project, feed: Feed, partitions: Collection[Partition]) 
         days = [partition.business_date for partition in partitions]
         span = {"tenants": {partition.tenant_id for partition in partitions}, "first": min(days), "last": max(days)}
         with inputs.reading():
-            rows = db.rows("operations/batches_of_partitions", source=inputs.declared(), **span)
+            rows = db.rows("operations/batches_of_partitions.sql", source=inputs.declared(), **span)
             if set(partitions) - {Partition(row["tenant_id"], row["business_date"]) for row in rows}:
-                rows += db.rows("operations/batches_of_partitions", source=inputs.landed(), **span)
+                rows += db.rows("operations/batches_of_partitions.sql", source=inputs.landed(), **span)
     return tuple(sorted({row["batch_id"] for row in rows if (row["tenant_id"], row["business_date"]) in partitions}))
 
 

@@ -10,8 +10,7 @@ from partition_gate_dagster.gate.mending import bring_into_step
 from partition_gate_dagster.gate.publication import publish
 from partition_gate_dagster.gate.request import Progress, silent
 from partition_gate_dagster.gate.session import Session, open_session
-from partition_gate_dagster.gate.take_backs import Signed as Signed
-from partition_gate_dagster.gate.take_backs import erasure, withdrawal, withdrawal_record
+from partition_gate_dagster.gate.take_backs import Signed, erasure, withdrawal, withdrawal_record
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
 from partition_gate_dagster.ledger.database import Database, Row, WarehouseError
 from partition_gate_dagster.ledger.statement import execute_all
@@ -49,7 +48,7 @@ def withdraw(
         found = [
             (
                 tables,
-                db.rows("operations/withdrawable", feed=tables.feed.name, lifts=undo, **selection),
+                db.rows("operations/withdrawable.sql", feed=tables.feed.name, lifts=undo, **selection),
                 [] if undo else _unpublished(db, tables, batch_id, selection),
             )
             for tables in session.feeds
@@ -80,7 +79,9 @@ def erase(project: Project, feed: Feed, tenant: str, signed: Signed, progress: P
     """Take all of a tenant's rows out. From then on the gate sees nothing of that tenant in its inputs."""
     with _session(project, feed, "erase", signed, progress) as session:
         db = session.db
-        known = db.value("operations/knows_tenant", feeds=[tables.feed.name for tables in session.feeds], tenant=tenant)
+        known = db.value(
+            "operations/knows_tenant.sql", feeds=[tables.feed.name for tables in session.feeds], tenant=tenant
+        )
         if not known and not any(_has_tenant(db, tables, tenant) for tables in session.feeds):
             raise UsageError(
                 f"The gate has never judged a partition of tenant {tenant} in feed `{feed.name}`, and none is declared "
@@ -117,7 +118,7 @@ def _unpublished(db: Database, tables: FeedTables, batch_id: str, selection: Map
     try:
         with inputs.reading():
             return db.rows(
-                "operations/unpublished_partitions",
+                "operations/unpublished_partitions.sql",
                 feed=feed.name,
                 landed=inputs.landed([batch_id], inputs.columns),
                 exclusive=feed.settings.overlap != "append",
@@ -134,5 +135,5 @@ def _has_tenant(db: Database, tables: FeedTables, tenant: str) -> bool:
     inputs = tables.inputs
     with inputs.reading():
         return bool(
-            db.value("operations/has_tenant", tenant=tenant, declared=inputs.declared(), landed=inputs.landed())
+            db.value("operations/has_tenant.sql", tenant=tenant, declared=inputs.declared(), landed=inputs.landed())
         )

@@ -81,7 +81,7 @@ def waive_all(
 
     with open_session(project, feeds, progress) as session:
         db = session.db
-        now = db.rows("ledger/server")[0]["clock"]
+        now = db.rows("ledger/server.sql")[0]["clock"]
         if isinstance(end, datetime) and not now < end < now + _LONGEST:
             raise UsageError(f"--expires {expires} is {'in the past' if end <= now else 'over 100 years away'}.")
         _require_known(session, selection)
@@ -89,7 +89,7 @@ def waive_all(
         with db.transaction():
             waiver_ids = {
                 batch.feed: db.value(
-                    "operations/waive",
+                    "operations/waive.sql",
                     feed=batch.feed,
                     batch_id=batch_id,
                     revision=batch.manifest_revision,
@@ -114,12 +114,18 @@ def revoke_waiver(project: Project, feed: Feed, waiver_id: int, by: str, reason:
         waiver = _find(db, feed.name, waiver_id)
         if waiver.state != "active":
             raise UsageError(f"Waiver {waiver_id} is already {waiver.state}.")
-        db.execute("operations/revoke_waiver", waiver_id=waiver_id, by=by, reason=reason)
+        db.execute(
+            "insert into {{ ledger }}.waiver_revocation (waiver_id, revoked_by, reason)"
+            " values ({{ waiver_id }}, {{ by }}, {{ reason }})",
+            waiver_id=waiver_id,
+            by=by,
+            reason=reason,
+        )
         return _find(db, feed.name, waiver_id)
 
 
 def list_waivers(db: Database, feed: str) -> list[Waiver]:
-    return [Waiver(**row) for row in db.rows("ledger/waivers", feed=feed)]
+    return [Waiver(**row) for row in db.rows("ledger/waivers.sql", feed=feed)]
 
 
 def _find(db: Database, feed: str, waiver_id: int) -> Waiver:
@@ -138,7 +144,7 @@ def _require_known(session: Session, selection: Selection) -> None:
         try:
             with inputs.reading():
                 queries = {"declared": inputs.declared([batch_id]), "landed": inputs.landed([batch_id])}
-                known += db.rows("operations/partitions_of_batch", feed=feed.name, batch_id=batch_id, **queries)
+                known += db.rows("operations/partitions_of_batch.sql", feed=feed.name, batch_id=batch_id, **queries)
         except WarehouseError as error:
             raise GateError(f"Batch {batch_id} cannot be judged, so nothing was waived. {error}") from None
     if not known:

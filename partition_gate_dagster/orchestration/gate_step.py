@@ -122,7 +122,7 @@ class GateStep:
     def _outside_calendar(self, gated: GatedFeed, batch_ids: list[str | None]) -> list[str]:
         first, last = gated.days_shown
         values = {"feed": gated.name, "batch_ids": batch_ids, "first": first, "last": last, "most": _MOST_LOGGED}
-        rows = self.db.rows("ledger/failing_outside", **values) if batch_ids else []
+        rows = self.db.rows("ledger/failing_outside.sql", **values) if batch_ids else []
         if not rows:
             return []
         return [

@@ -12,10 +12,11 @@ from partition_gate_dagster.durations import parse_duration
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.evidence.records import Report
 from partition_gate_dagster.gate.request import Request
+from partition_gate_dagster.gate.take_backs import Signed
 from partition_gate_dagster.operations.authorize import authorize
 from partition_gate_dagster.operations.prune import prune
 from partition_gate_dagster.operations.recover import LoaderError, among, recover, require_judged
-from partition_gate_dagster.operations.take_back import Signed, TakenBack, erase, withdraw
+from partition_gate_dagster.operations.take_back import TakenBack, erase, withdraw
 from partition_gate_dagster.operations.waive import waive
 from partition_gate_dagster.orchestration.asset_specs import dagster_owner
 from partition_gate_dagster.orchestration.events import moment, partition_name

@@ -200,7 +200,7 @@ def _request(instance: dg.DagsterInstance, gated: GatedFeed, ours: dict[str, str
     first, last = gated.days_shown
     with connect(gated.project.for_triggers) as db:
         [changed] = db.rows(
-            "orchestration/changes_since", feed=gated.name, after=publication_id, first=first, last=last
+            "orchestration/changes_since.sql", feed=gated.name, after=publication_id, first=first, last=last
         )
         if newest[0].storage_id <= int(after) and not changed["outside_calendar"]:
             return dg.SkipReason("Nothing new is published.")

@@ -82,13 +82,13 @@ class Notes:
         self._first, self._last = gated.days_shown
 
     def days(self) -> dict[date, NotedDay]:
-        rows = self._db.rows("orchestration/noted_days", **self._whose, first=self._first, last=self._last)
+        rows = self._db.rows("orchestration/noted_days.sql", **self._whose, first=self._first, last=self._last)
         return {row.pop("business_date"): NotedDay(**row) for row in rows}
 
     def read(self, days: Collection[date]) -> dict[Partition, Shown]:
         return {
             Partition(tenant, row["business_date"]): Shown(**shown)
-            for row in self._db.rows("orchestration/noted_partitions", **self._whose, days=list(days))
+            for row in self._db.rows("orchestration/noted_partitions.sql", **self._whose, days=list(days))
             for tenant, shown in row["partitions"].items()
         }
 
@@ -110,4 +110,4 @@ class Notes:
             }
             for day, tenants in by_day.items()
         ]
-        self._db.execute("orchestration/note_days", **self._whose, days=days, first=self._first)
+        self._db.execute("orchestration/note_days.sql", **self._whose, days=days, first=self._first)

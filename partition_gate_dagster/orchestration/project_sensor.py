@@ -118,7 +118,7 @@ class _Tick:
         return digest(
             [
                 sorted(day_versions(self._db, gated.name, *gated.days_shown).items()),
-                self._db.rows("orchestration/last_activity", feed=gated.name),
+                self._db.rows("orchestration/last_activity.sql", feed=gated.name),
                 fault and fault.error,
                 last_check and last_check.timestamp,
             ]

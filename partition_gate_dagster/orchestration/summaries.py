@@ -98,7 +98,7 @@ def feed_state(instance: dg.DagsterInstance, gated: GatedFeed, db: Database) -> 
         sum(day.judged_count for day in days.values()),
         db.value("select max(judged_at) from {{ ledger }}.judgement where feed = {{ feed }}", feed=gated.name),
         notes.read([business_date for business_date, day in days.items() if day.failing_count]),
-        db.rows("orchestration/unshown_findings", feed=gated.name),
+        db.rows("orchestration/unshown_findings.sql", feed=gated.name),
     )
 
 

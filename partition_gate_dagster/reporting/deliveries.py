@@ -51,7 +51,7 @@ class Punctuality:
 def read_deliveries(db: Database, feed: str, scope: Scope) -> tuple[dict[str, list[Delivery]], Grid]:
     """Return each tenant's deliveries, worst first, and the grid of them."""
     deliveries, rows, tally = {}, {}, Counter[int]()
-    for row in db.rows("reporting/deliveries", feed=feed, scope=scope, marks=MARK_WORDS):
+    for row in db.rows("reporting/deliveries.sql", feed=feed, scope=scope, marks=MARK_WORDS):
         listed = [Delivery(*values) for values in row["deliveries"]]
         cells = {delivery.day: delivery.mark for delivery in reversed(listed)}
         tally.update(cells.values())

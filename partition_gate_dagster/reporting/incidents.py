@@ -1,4 +1,4 @@
-"""What is wrong with a feed now: its unsettled batches, and their open findings."""
+"""What is wrong with a feed now: the batches with open findings, and those findings."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -55,14 +55,14 @@ class OpenFinding:
         return "(whole feed)" if self.batch_id is None else "(whole batch)"
 
 
-def unsettled_batches(
+def batches_in_question(
     db: Database, feed: RecordedFeed, scope: Scope = EVERYTHING, *, alarming: bool = False
 ) -> dict[str | None, Incident | None]:
     """Map each batch with an open finding to its incident, newest first; or to None, while it is only waiting.
 
     With `alarming`, a finding counts only if a run has seen it overdue and no new waiver is about to accept it.
     """
-    rows = db.rows("reporting/incidents", feed=feed, scope=scope, alarming=alarming)
+    rows = db.rows("reporting/incidents.sql", feed=feed, scope=scope, alarming=alarming)
     return {
         row["batch_id"]: Incident(**row | {"decision": Decision(row["decision"])}) if row["decision"] else None
         for row in rows
@@ -70,7 +70,7 @@ def unsettled_batches(
 
 
 def incidents(db: Database, feed: RecordedFeed, scope: Scope = EVERYTHING) -> list[Incident]:
-    return [incident for incident in unsettled_batches(db, feed, scope).values() if incident]
+    return [incident for incident in batches_in_question(db, feed, scope).values() if incident]
 
 
 def open_findings(
@@ -83,6 +83,8 @@ def open_findings(
     alarming: bool = False,
 ) -> tuple[list[OpenFinding], int]:
     """Return the first open findings, and how many there are in all."""
-    rows = db.rows("reporting/open_findings", feed=feed, scope=scope, batch_ids=batch_ids, most=most, alarming=alarming)
+    rows = db.rows(
+        "reporting/open_findings.sql", feed=feed, scope=scope, batch_ids=batch_ids, most=most, alarming=alarming
+    )
     totals = [row.pop("total") for row in rows]
     return [OpenFinding(**row) for row in rows], totals[0] if totals else 0

@@ -31,7 +31,7 @@ def render_report(
     db: Database, feeds: Sequence[RecordedFeed], scope: Scope, command: Callable[..., str]
 ) -> tuple[str, list[Grid]]:
     """`command` writes a command line from its arguments. A report for tenants is of one feed."""
-    size = sum(db.value("reporting/count_partitions", feed=feed.name, scope=scope) for feed in feeds)
+    size = sum(db.value("reporting/count_partitions.sql", feed=feed.name, scope=scope) for feed in feeds)
     if size > MOST_PARTITIONS:
         raise UsageError(
             f"A report holds at most {MOST_PARTITIONS:,} partitions, and this selection has {size:,}. "
@@ -62,7 +62,7 @@ def _feed_page(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str, Any]
             f"The gate has judged no partition of tenant `{unknown[0]}` in this selection of feed `{feed.name}`. "
             "Check the spelling and the dates."
         )
-    [activity] = db.rows("reporting/activity", feed=feed.name)
+    [activity] = db.rows("reporting/activity.sql", feed=feed.name)
     stoppage = faults.stoppage(db, feed, activity["last_run_at"])
     now = activity["read_at"].timestamp()
     days = by_date(deliveries, now)
@@ -91,14 +91,14 @@ def _all_records(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str, An
         "incidents": [(one, who_must_act(one.decision, one.reasons, feed.owners)) for one in held],
         "findings": [vars(one) | {"tenant_id": one.subject, "note": wording.note(one)} for one in findings],
         "finding_count": total,
-        "waivers": db.rows("reporting/active_waivers", feed=feed.name, scope=scope),
+        "waivers": db.rows("reporting/active_waivers.sql", feed=feed.name, scope=scope),
         "take_backs": standing_take_backs(db, feed.name, scope),
     }
 
 
 def _batches(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str, list[str | None]]:
     """A tenant sees only the gate run's id: a bundle holds every tenant, and a batch's id may name one."""
-    rows = db.rows("reporting/batch_evidence", feed=feed.name)
+    rows = db.rows("reporting/batch_evidence.sql", feed=feed.name)
     if scope.tenants:
         return {row["batch_id"]: [None, row["gate_run_id"], None, None] for row in rows}
     return {

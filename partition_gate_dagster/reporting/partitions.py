@@ -76,7 +76,7 @@ class Grid:
 
 def read_grid(db: Database, feed: str, scope: Scope) -> Grid:
     rows, tally = {}, Counter[int]()
-    for row in db.rows("reporting/grid", feed=feed, scope=scope, marks=MARK_WORDS):
+    for row in db.rows("reporting/grid.sql", feed=feed, scope=scope, marks=MARK_WORDS):
         tally.update(row["marks"])
         cells = {day: mark for day, mark in zip(row["days"], row["marks"], strict=True) if day}
         if cells and row["tenant_id"] is not None:
@@ -95,7 +95,7 @@ def arrange(rows: Mapping[str, dict[int, int]], tally: Counter[int]) -> Grid:
 
 def read_partitions(db: Database, feed: str, scope: Scope) -> list[Row]:
     """Return one row for each batch's partition, worst first."""
-    return db.rows("reporting/partitions", feed=feed, scope=scope, marks=MARK_WORDS)
+    return db.rows("reporting/partitions.sql", feed=feed, scope=scope, marks=MARK_WORDS)
 
 
 def _calendar(days: Iterable[int]) -> list[date]:

@@ -51,13 +51,13 @@ def _measure(db: Database, feed: RecordedFeed, scope: Scope) -> Iterator[tuple[s
     for decision in Decision:
         if not decision.lets_out:
             yield "incidents", {"decision": decision}, decisions[decision]
-    reasons = db.rows("reporting/count_findings", feed=feed, scope=scope)
+    reasons = db.rows("reporting/count_findings.sql", feed=feed, scope=scope)
     for row in reasons:
         yield "open_findings", {"reason": row["reason"]}, row["findings"]
     yield "overdue_findings", {}, sum(row["overdue"] for row in reasons)
-    waivers = db.rows("reporting/active_waivers", feed=feed.name, scope=scope)
+    waivers = db.rows("reporting/active_waivers.sql", feed=feed.name, scope=scope)
     yield "active_waivers", {}, len(waivers)
-    [activity] = db.rows("reporting/activity", feed=feed.name)
+    [activity] = db.rows("reporting/activity.sql", feed=feed.name)
     moments = {
         "next_waiver_expiry": waivers[0]["expires_at"] if waivers else None,
         "last_run": activity["last_run_at"],

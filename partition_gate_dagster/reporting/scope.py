@@ -35,5 +35,5 @@ EVERYTHING = Scope()
 def one_moment(db: Database) -> Iterator[None]:
     """Make the queries of one view agree with each other, even while a gate is writing."""
     with db.transaction():
-        db.execute("reporting/begin_reading")
+        db.execute("reporting/begin_reading.sql")
         yield

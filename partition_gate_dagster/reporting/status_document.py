@@ -15,9 +15,9 @@ from partition_gate_dagster.reporting.take_backs import standing_take_backs
 
 
 def status_document(db: Database, feed: RecordedFeed, scope: Scope) -> dict[str, Any]:
-    [activity] = db.rows("reporting/activity", feed=feed.name)
+    [activity] = db.rows("reporting/activity.sql", feed=feed.name)
     partitions = read_partitions(db, feed.name, scope)
-    waivers = db.rows("reporting/active_waivers", feed=feed.name, scope=scope)
+    waivers = db.rows("reporting/active_waivers.sql", feed=feed.name, scope=scope)
     take_backs = [asdict(one) for one in standing_take_backs(db, feed.name, scope)]
     for partition in partitions:
         del partition["mark"]

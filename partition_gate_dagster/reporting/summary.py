@@ -98,7 +98,7 @@ class Summary:
 def summarize(db: Database, feeds: Sequence[RecordedFeed], scope: Scope) -> Summary:
     summaries = []
     for feed in feeds:
-        last_run_at = db.rows("reporting/activity", feed=feed.name)[0]["last_run_at"]
+        last_run_at = db.rows("reporting/activity.sql", feed=feed.name)[0]["last_run_at"]
         stoppage, states = faults.stoppage(db, feed, last_run_at), read_grid(db, feed.name, scope).states
         to_act_on = [] if feed.is_removed else incidents(db, feed, scope)
         summaries.append(FeedSummary(feed, last_run_at, stoppage, to_act_on, states))

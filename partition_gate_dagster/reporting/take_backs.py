@@ -24,7 +24,7 @@ class TakeBack:
 
 def standing_take_backs(db: Database, feed: str, scope: Scope) -> list[TakeBack]:
     """Return the erasures, and the withdrawals whose rows are still out, newest first."""
-    rows = db.rows("reporting/take_backs", feed=feed, scope=scope, standing=True, within=None)
+    rows = db.rows("reporting/take_backs.sql", feed=feed, scope=scope, standing=True, within=None)
     return [TakeBack(**row) for row in rows]
 
 
@@ -35,5 +35,5 @@ def erasures(db: Database, feed: str) -> dict[str, TakeBack]:
 
 def recent_take_backs(db: Database, feed: str, within: timedelta) -> list[TakeBack]:
     """Return all that happened so recently, oldest first."""
-    rows = db.rows("reporting/take_backs", feed=feed, scope=EVERYTHING, standing=False, within=within)
+    rows = db.rows("reporting/take_backs.sql", feed=feed, scope=EVERYTHING, standing=False, within=within)
     return [TakeBack(**row) for row in reversed(rows)]

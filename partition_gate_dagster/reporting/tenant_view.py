@@ -41,7 +41,7 @@ def tenant_records(
     of_the_feed = [_code_only(None, None, one.reason, "about the whole feed") for one in findings if not one.batch_id]
     listed = [*of_the_feed, *own, *_of_their_batches(deliveries)]
     listed.sort(key=lambda finding: finding["business_date"] or "9999", reverse=True)
-    waivers = db.rows("reporting/active_waivers", feed=feed.name, scope=scope)
+    waivers = db.rows("reporting/active_waivers.sql", feed=feed.name, scope=scope)
     return {
         "incidents": [],
         "findings": listed,

@@ -1,4 +1,4 @@
-"""The incidents of several feeds, grouped by the tenants that they share, with the commands that settle each group."""
+"""The incidents of several feeds, grouped by the tenants that they share, with the commands that resolve each group."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -54,7 +54,7 @@ class BatchColumn:
     def among(self, batch_ids: Collection[str]) -> Sql:
         native = all(is_canonical(batch_id, self.type) for batch_id in batch_ids)
         compared_as = Sql(self.type if native else "text")
-        return render("warehouses/among_batches", batch=self.sql, type=compared_as, batch_ids=sorted(batch_ids))
+        return render("warehouses/among_batches.sql", batch=self.sql, type=compared_as, batch_ids=sorted(batch_ids))
 
 
 def is_canonical(text: str, type_name: str) -> bool:
@@ -106,12 +106,12 @@ class Controls:
     totals: list[str]
 
     def declared(self, batch_ids: Collection[str] | None = None) -> Sql:
-        return self.manifest.select("warehouses/declared", _MANIFEST_DIGEST, batch_ids, totals=self.totals)
+        return self.manifest.select("warehouses/declared.sql", _MANIFEST_DIGEST, batch_ids, totals=self.totals)
 
     def completed(self, batch_ids: Collection[str] | None = None) -> Sql:
         versioned = all("manifest_revision" in table.columns for table in (self.manifest, self.completions))
         return self.completions.select(
-            "warehouses/completed", _COMPLETIONS_DIGEST, batch_ids, states_revision=versioned
+            "warehouses/completed.sql", _COMPLETIONS_DIGEST, batch_ids, states_revision=versioned
         )
 
 
@@ -119,10 +119,10 @@ def not_erased(db: Database, feed: Feed, tenant: Sql) -> Sql:
     """Return the condition on a tenant. It names nobody, so no erased name gets into a bundle's SQL."""
     values = {"feed": feed.name, "tenant": tenant}
     erasures = f"{db.ledger}.erasure"
-    if db.value("ledger/relation_exists", relation=erasures) and db.value(
+    if db.value("ledger/relation_exists.sql", relation=erasures) and db.value(
         "select 1 from {{ ledger }}.erasure where feed = {{ feed }}", **values
     ):
-        return Sql(db.render("warehouses/not_erased", **values).strip())
+        return Sql(db.render("warehouses/not_erased.sql", **values).strip())
     return Sql("true")
 
 
@@ -133,7 +133,7 @@ def inspect_controls(db: Database, feed: Feed) -> Controls:
         completions = _control_table(db, feed, feed.completions, "completions", "completed_at")
     else:
         completions = ControlTable(
-            render("warehouses/no_completions"), [], BatchColumn(identifier("batch_id"), "text"), Sql("true")
+            render("warehouses/no_completions.sql"), [], BatchColumn(identifier("batch_id"), "text"), Sql("true")
         )
     return Controls(manifest, completions, [node.relation for node in feed.controls], list(feed.settings.totals))
 
@@ -167,7 +167,7 @@ def _control_table(db: Database, feed: Feed, node: Node, role: str, own_column: 
 
 def _casts(db: Database, type_name: str, wanted: str) -> bool:
     try:
-        db.execute("warehouses/casts", type=Sql(type_name), wanted=Sql(wanted))
+        db.execute("warehouses/casts.sql", type=Sql(type_name), wanted=Sql(wanted))
     except WarehouseError as error:
         if error.code != errorcodes.CANNOT_COERCE:
             raise

@@ -17,7 +17,7 @@ def row_hash(columns: Sequence[Column], adapter: str = "postgres") -> Sql:
     # Text and times hash alike whatever their length or precision, and so do Trino's integers.
     widened = [column for column in columns if column.widened_to and adapter == "postgres"]
     narrowed = [(one, Sql(fits)) for one in widened if (fits := still_fits(identifier(one.name), one.plain_type))]
-    return render("warehouses/hash_before_widening", row_hash=hashed, narrowed=narrowed) if narrowed else hashed
+    return render("warehouses/hash_before_widening.sql", row_hash=hashed, narrowed=narrowed) if narrowed else hashed
 
 
 @cache

@@ -26,7 +26,7 @@ Role = Literal["manifest", "completions"]
 
 
 class OutcomeUnknownError(GateError):
-    """A publication went through whole or not at all, and the next `settle` finds out which."""
+    """A publication went through whole or not at all, and the next `finish_pending` finds out which."""
 
 
 class Inputs(Protocol):
@@ -147,7 +147,7 @@ class PublishedTable(PublishedColumns):
         """Remove the tenant's rows that were put in by hand, without the gate's columns. Return how many there were."""
         return 0
 
-    def settle(self) -> list[str]:
+    def finish_pending(self) -> list[str]:
         """On taking the lock: end any `apply` that its last holder left unfinished, and say how it came out."""
         return []
 

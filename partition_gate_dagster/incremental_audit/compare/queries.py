@@ -40,7 +40,7 @@ def find_differences(adapter: Adapter, plan: Plan) -> tuple[dict[str, Difference
     others = [column for column in plan.columns if column not in plan.identity]
     keys, values = _named(adapter, "key", plan.identity), _named(adapter, "value", others)
     rows = adapter.rows(
-        "incremental_audit/compare/differences",
+        "incremental_audit/compare/differences.sql",
         plan=plan,
         keys=keys or [_Value(Sql("key_0"), Sql("0"), None)],
         values=values,
@@ -64,7 +64,7 @@ def unsteady_columns(adapter: Adapter, plan: Plan) -> list[TableColumn]:
     """Run the rebuild twice, and return the columns whose least or greatest value was not the same."""
     values = _named(adapter, "value", plan.columns)
     first, second = (
-        adapter.rows("incremental_audit/compare/extremes", plan=plan, values=values, as_text=adapter.as_text)[0]
+        adapter.rows("incremental_audit/compare/extremes.sql", plan=plan, values=values, as_text=adapter.as_text)[0]
         for _ in range(2)
     )
 

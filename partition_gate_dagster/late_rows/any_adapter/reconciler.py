@@ -31,8 +31,8 @@ class AdapterReconciler:
 
     def reconcile(self, keys: IO[bytes] | None) -> Reconciliation:
         pair = self.pair
-        days = self._rows("missing_by_date", percents=list(PERCENTILES.values()))
-        missing = self._keys(self._rows("missing_keys", limit=None if keys else SAMPLES)) if days else []
+        days = self._rows("missing_by_date.sql", percents=list(PERCENTILES.values()))
+        missing = self._keys(self._rows("missing_keys.sql", limit=None if keys else SAMPLES)) if days else []
         if keys:
             text = io.StringIO()
             csv.writer(text, lineterminator="\n").writerows([pair.key_names, *missing])
@@ -65,7 +65,7 @@ class AdapterReconciler:
         if not days:
             return []
         dates = sorted(day["event_date"] for day in days if day["event_date"])
-        counts = self._rows("count_by_date", dates=dates, undated=len(dates) < len(days))
+        counts = self._rows("count_by_date.sql", dates=dates, undated=len(dates) < len(days))
         counted = {count["event_date"]: count for count in counts}
         by_date = []
         for day in sorted(days, key=lambda day: (day["event_date"] is None, day["event_date"])):
@@ -75,7 +75,7 @@ class AdapterReconciler:
         return by_date
 
     def _surplus(self) -> Surplus:
-        rows = self._rows("surplus", samples=SAMPLES)
+        rows = self._rows("surplus.sql", samples=SAMPLES)
         extra, duplicate = ([row for row in rows if row["kind"] == kind] for kind in ("extra", "duplicate"))
         totals = (int(found[0]["total"]) if found else 0 for found in (extra, duplicate))
         return Surplus(next(totals), next(totals), self._keys(extra), self._keys(duplicate))

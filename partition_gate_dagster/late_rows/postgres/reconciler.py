@@ -29,13 +29,15 @@ class PostgresReconciler:
         pieces = _Pieces(db, pair)
         try:
             with db.snapshot([pair.raw.sql, pair.model.sql], pair.comparison.timezone):
-                db.execute("late_rows/postgres/reconciling_settings")
+                db.execute("late_rows/postgres/reconciling_settings.sql")
                 if keys:
-                    db.copy("late_rows/postgres/export_missing", keys, pair=pieces)
-                (row,) = db.rows("late_rows/postgres/reconcile", pair=pieces, samples=SAMPLES)
+                    db.copy("late_rows/postgres/export_missing.sql", keys, pair=pieces)
+                (row,) = db.rows("late_rows/postgres/reconcile.sql", pair=pieces, samples=SAMPLES)
                 row["by_date"] = _with_raw_rows(db, pieces, row["by_date"], row.pop("span"))
                 if pair.comparison.both_ways:
-                    row["surplus"] = Surplus(**db.rows("late_rows/postgres/surplus", pair=pieces, samples=SAMPLES)[0])
+                    row["surplus"] = Surplus(
+                        **db.rows("late_rows/postgres/surplus.sql", pair=pieces, samples=SAMPLES)[0]
+                    )
         except WarehouseError as error:
             if (error.code or "").startswith(_USERS_FAULTS):
                 raise pair.refusal(error) from None
@@ -47,7 +49,7 @@ class PostgresReconciler:
         return advisory_lock(self._db, f"repair {self.pair.model.sql}", on_wait)
 
     def session_timezone(self) -> str:
-        return str(self._db.value("late_rows/postgres/default_timezone"))
+        return str(self._db.value("late_rows/postgres/default_timezone.sql"))
 
 
 class _Pieces:
@@ -56,7 +58,7 @@ class _Pieces:
     def __init__(self, db: Database, pair: Pair) -> None:
         self.raw, self.model, self.where, self.key_names = pair.raw.sql, pair.model.sql, pair.where, pair.key_names
         self.nullable_key = db.value(
-            "late_rows/postgres/may_hold_nulls", relation=pair.raw.sql.text, columns=pair.key_names
+            "late_rows/postgres/may_hold_nulls.sql", relation=pair.raw.sql.text, columns=pair.key_names
         )
         self.raw_keys, self.model_keys = (
             Sql(", ".join(both[side].sql + _cast(*both) for both in pair.keys)) for side in (0, 1)
@@ -81,7 +83,7 @@ def _with_raw_rows(db: Database, pair: _Pieces, lacking: list[Row], span: list[s
         return []
     dates = [day["date"] for day in lacking if day["date"]]
     undated = len(dates) < len(lacking)
-    counts = db.rows("late_rows/postgres/count_raw_keys", pair=pair, dates=dates, span=span, undated=undated)
+    counts = db.rows("late_rows/postgres/count_raw_keys.sql", pair=pair, dates=dates, span=span, undated=undated)
     raw_rows = {count["date"]: count["raw_rows"] for count in counts}
     return [
         DateCount.of(
@@ -103,9 +105,9 @@ def _relation(db: Database, written: str, flag: str) -> Relation:
     names = [folded, [unquoted(part) for part in parts[-2:]]]
     in_target = [[db.profile.schema, *name] for name in names if len(name) == 1]
     spellings = [identifier(*name).text for name in (*in_target, *names)]
-    found = db.rows("late_rows/postgres/find_relation", spellings=spellings)
+    found = db.rows("late_rows/postgres/find_relation.sql", spellings=spellings)
     if not found:
-        nearest = suggest(written, db.column("late_rows/postgres/list_relations"))
+        nearest = suggest(written, db.column("late_rows/postgres/list_relations.sql"))
         raise UsageError(f"{flag}: {db.profile.address} has no table or view `{written}`. {nearest}")
     schema, name = found[0]["schema"], found[0]["name"]
     columns = columns_of(db, identifier(schema, name)) or ()

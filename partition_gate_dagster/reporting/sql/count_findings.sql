@@ -1,4 +1,4 @@
-{% include 'reporting/unsettled.sql' %}
+{% include 'reporting/batches_in_question.sql' %}
 
 select
     reason,

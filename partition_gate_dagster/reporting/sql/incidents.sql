@@ -1,6 +1,6 @@
 -- One row for each batch that has an open finding or could not be judged. `decision` is worked out from the findings
 -- that count now, which a waiver's end or a deadline changes with no new run; it is NULL where none counts yet.
-{% include 'reporting/unsettled.sql' %},
+{% include 'reporting/batches_in_question.sql' %},
 
 counted as (
     select

@@ -1,6 +1,6 @@
 -- The open findings in scope and those about their whole batches: newest first; a batch's own
 -- before its partitions', and those by the size of the gap.
-{% include 'reporting/unsettled.sql' %}
+{% include 'reporting/batches_in_question.sql' %}
 
 select
     batch_id,

@@ -49,7 +49,7 @@ def add_children(db: Database, feed: Feed, dates: Collection[str | None]) -> Non
     if not dates or not is_partitioned_by_date(db, feed):
         return
     table = feed.published.relation
-    bounds = {row["name"]: row["bound"] for row in db.rows("warehouses/postgres/child_bounds", table=table.text)}
+    bounds = {row["name"]: row["bound"] for row in db.rows("warehouses/postgres/child_bounds.sql", table=table.text)}
     default = next((Sql(name) for name, bound in bounds.items() if bound == "DEFAULT"), None)
     existing = [Span(*map(_bound, re.findall(r"\((.*?)\)", bound))) for bound in bounds.values() if bound != "DEFAULT"]
     days = {date.fromisoformat(text) for text in dates if text and re.fullmatch(r"[12]\d{3}-\d\d-\d\d", text)}
@@ -61,15 +61,15 @@ def add_children(db: Database, feed: Feed, dates: Collection[str | None]) -> Non
     ]
     if len(days) < len(set(dates)) and not default:
         spans.append(None)
-    [parent] = db.rows("warehouses/postgres/parent_settings", table=table.text)
+    [parent] = db.rows("warehouses/postgres/parent_settings.sql", table=table.text)
     for span in spans:
         child = _free_name(db, feed, f"{span.start:%Y%m%d}" if span else "default")
-        db.alter("warehouses/postgres/create_child", table=table, child=child, span=span, **parent)
+        db.alter("warehouses/postgres/create_child.sql", table=table, child=child, span=span, **parent)
 
 
 def secure_children(db: Database, feed: Feed) -> None:
     """A query that names a child skips the table's policies. With row security on and no policy, it gets no rows."""
-    for child in db.column("warehouses/postgres/unsecured_children", table=feed.published.relation.text):
+    for child in db.column("warehouses/postgres/unsecured_children.sql", table=feed.published.relation.text):
         db.alter("alter table {{ child }} enable row level security", child=Sql(child))
 
 

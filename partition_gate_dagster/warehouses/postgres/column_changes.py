@@ -40,9 +40,9 @@ class _Dependents:
         values = {"table": published.relation.text, "current": published.beside("_current").text, "columns": columns}
         # With nothing else on the search path, PostgreSQL prints every name with its schema.
         with db.transaction("begin; set local search_path = pg_catalog"):
-            for query in ("warehouses/postgres/dependent_views", "warehouses/postgres/dependent_policies"):
+            for query in ("warehouses/postgres/dependent_views.sql", "warehouses/postgres/dependent_policies.sql"):
                 self.remade += [_Dependent(**row) for row in db.rows(query, **values)]
-            self.others = db.column("warehouses/postgres/other_dependents", **values)
+            self.others = db.column("warehouses/postgres/other_dependents.sql", **values)
 
     @property
     def drops(self) -> list[str]:

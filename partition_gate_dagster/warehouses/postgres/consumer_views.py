@@ -22,31 +22,35 @@ def keep_views(db: Database, feed: Feed, controls: Controls) -> None:
     keep_visible_view(db, feed)
     # A ledger that was renamed to make room for a restored one takes the view along.
     astray = _ledger_of_status(db, feed) != db.profile.ledger_schema
-    _keep(db, status, "warehouses/postgres/status_view", anew=astray, **values, visible=published.beside("_visible"))
+    _keep(
+        db, status, "warehouses/postgres/status_view.sql", anew=astray, **values, visible=published.beside("_visible")
+    )
     _share(db, feed, status)
 
     batches = published.beside("_batches")
     # With no database in the name, so that the function still works in a renamed or restored one.
     manifest = identifier(*db.value("select parse_ident({{ name }})", name=feed.manifest.relation.text)[-2:])
-    lines = db.render("warehouses/postgres/declared_batches", **values, manifest=manifest, table=controls.manifest)
+    lines = db.render("warehouses/postgres/declared_batches.sql", **values, manifest=manifest, table=controls.manifest)
     _keep(
         db,
         current,
-        "warehouses/postgres/current_view",
+        "warehouses/postgres/current_view.sql",
         **values,
         columns=columns_of(db, published.relation),
         declared_batches=batches,
         declared_batches_body=lines.text,
         chosen=chosen,
-        chosen_body=db.render("ledger/current_batch", **values, declared_batches=batches).text,
+        chosen_body=db.render("ledger/current_batch.sql", **values, declared_batches=batches).text,
     )
     _share(db, feed, current)
-    for role in db.column("warehouses/postgres/lacking_execute", view=current.text, function=f"{chosen}()"):
+    for role in db.column("warehouses/postgres/lacking_execute.sql", view=current.text, function=f"{chosen}()"):
         db.execute("grant execute on function {{ chosen }}() to {{ role | identifier }}", chosen=chosen, role=role)
 
 
 def keep_visible_view(db: Database, feed: Feed) -> None:
-    _keep(db, feed.published.beside("_visible"), "warehouses/postgres/visible_view", published=feed.published.relation)
+    _keep(
+        db, feed.published.beside("_visible"), "warehouses/postgres/visible_view.sql", published=feed.published.relation
+    )
 
 
 def write_mark(db: Database, feed: Feed, publication_id: int) -> None:
@@ -86,7 +90,7 @@ def require_own_ledger(db: Database, feed: Feed) -> None:
 
 
 def _ledger_of_status(db: Database, feed: Feed) -> str | None:
-    schema: str | None = db.value("warehouses/postgres/status_ledger", view=feed.published.beside("_status").text)
+    schema: str | None = db.value("warehouses/postgres/status_ledger.sql", view=feed.published.beside("_status").text)
     return schema
 
 
@@ -106,5 +110,5 @@ def _keep(db: Database, view: Sql, template: str, *, anew: bool = False, **value
 
 def _share(db: Database, feed: Feed, view: Sql) -> None:
     table = feed.published.relation.text
-    for reader in db.rows("warehouses/postgres/readers_out_of_step", published=table, view=view.text):
-        db.execute("warehouses/postgres/share_view", view=view, **reader)
+    for reader in db.rows("warehouses/postgres/readers_out_of_step.sql", published=table, view=view.text):
+        db.execute("warehouses/postgres/share_view.sql", view=view, **reader)

@@ -45,7 +45,7 @@ class Landing:
         """Select the rows of those batches, or of all. They have a hash if `covered` says of what."""
         hashed = {column.name for column in covered or self.columns}
         return render(
-            "warehouses/postgres/landed",
+            "warehouses/postgres/landed.sql",
             landing=self,
             scope=self.scope(batch_ids),
             row_hash=row_hash(covered) if covered else None,
@@ -77,7 +77,7 @@ def inspect_landing(
         expression = column_or_expression(written, names)
         try:
             found = db.value(
-                "warehouses/postgres/expression_type",
+                "warehouses/postgres/expression_type.sql",
                 expression=expression,
                 relation=feed.landing.relation,
                 wanted=Sql(wanted),
@@ -125,7 +125,7 @@ def inspect_landing(
 
 def _require_comparable(db: Database, feed: Feed, name: str) -> None:
     try:
-        db.execute("warehouses/postgres/compare_key", column=identifier(name), relation=feed.landing.relation)
+        db.execute("warehouses/postgres/compare_key.sql", column=identifier(name), relation=feed.landing.relation)
     except WarehouseError as error:
         if error.code != errorcodes.UNDEFINED_FUNCTION:
             raise

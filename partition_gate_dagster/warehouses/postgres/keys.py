@@ -24,7 +24,7 @@ class PostgresKeys:
         db, key = self._db, self._inputs.landing.key
         with self._inputs.reading():
             left_batch_ids = db.column(
-                "warehouses/postgres/find_moved_keys",
+                "warehouses/postgres/find_moved_keys.sql",
                 key=key,
                 published=self._published,
                 in_batches=self._published_in(batch_ids),
@@ -34,13 +34,15 @@ class PostgresKeys:
             )
             if not left_batch_ids:
                 return []
-            rows = db.rows("warehouses/postgres/count_moved_keys", key=key, landed=self._landed_keys(left_batch_ids))
+            rows = db.rows(
+                "warehouses/postgres/count_moved_keys.sql", key=key, landed=self._landed_keys(left_batch_ids)
+            )
         return [Move(BatchPartition.of(row), _other(row), row["rows_that_left"]) for row in rows]
 
     def repeats(self, batch_ids: Collection[str]) -> list[tuple[BatchPartition, BatchPartition]]:
         values = {"key": self._inputs.landing.key, "landed": self._landed_keys(batch_ids)}
         with self._inputs.reading():
-            rows = self._db.rows("warehouses/postgres/repeated_keys", **values)
+            rows = self._db.rows("warehouses/postgres/repeated_keys.sql", **values)
         return [(BatchPartition.of(row), _other(row)) for row in rows]
 
     def keep_index(self) -> None:
@@ -54,7 +56,7 @@ class PostgresKeys:
 
     def published_hashes(self, batch_ids: Collection[str], covered: Sequence[Column]) -> Sql:
         values = {"published": self._published, "in_batches": self._published_in(batch_ids)}
-        return render("warehouses/postgres/published_hashes", **values, row_hash=row_hash(covered))
+        return render("warehouses/postgres/published_hashes.sql", **values, row_hash=row_hash(covered))
 
     def _is_key_published(self) -> bool:
         """Rows that went out before one of the key's columns was added have no whole key."""
@@ -63,10 +65,12 @@ class PostgresKeys:
 
     def _landed_keys(self, batch_ids: Collection[str] | None) -> Sql:
         landing = self._inputs.landing
-        return render("warehouses/postgres/landed_keys", landing=landing, scope=landing.scope(batch_ids))
+        return render("warehouses/postgres/landed_keys.sql", landing=landing, scope=landing.scope(batch_ids))
 
     def _published_in(self, batch_ids: Collection[str]) -> Sql:
-        return self._db.render("warehouses/postgres/published_in_batches", feed=self._feed.name, batch_ids=batch_ids)
+        return self._db.render(
+            "warehouses/postgres/published_in_batches.sql", feed=self._feed.name, batch_ids=batch_ids
+        )
 
 
 def _other(row: Row) -> BatchPartition:

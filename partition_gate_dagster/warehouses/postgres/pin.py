@@ -24,7 +24,7 @@ def exported_snapshot(db: Database, relations: Sequence[Sql]) -> Iterator[str]:
     Asking is also the holder's heartbeat: a frozen gate loses its pin as it loses its lock.
     """
     with Database(db.profile) as holder:
-        holder.execute("ledger/start_lease", milliseconds=int(lease().total_seconds() * 1000))
+        holder.execute("ledger/start_lease.sql", milliseconds=int(lease().total_seconds() * 1000))
         holder.begin_snapshot(relations)
         snapshot: str = holder.value("set local lock_timeout = 0; select pg_export_snapshot()")
         released = threading.Event()

@@ -34,7 +34,7 @@ class PostgresPublishedTable(PublishedTable):
 
     def exists(self) -> bool:
         exists, feed = super().exists(), self._feed
-        if self._db.value("ledger/relation_kind", relation=self._relation.text) == "v":
+        if self._db.value("ledger/relation_kind.sql", relation=self._relation.text) == "v":
             raise UsageError(
                 f"{feed.published.label} is a view of unjudged rows, as an ungated target leaves it. "
                 f"Run `dbt run --select {feed.published.name}` in this target, which puts an empty table in its place."
@@ -49,7 +49,7 @@ class PostgresPublishedTable(PublishedTable):
         values = {"published": self._relation, "alias": self._feed.landing.identifier, "landing": self._inputs.landing}
         try:
             with self._db.snapshot([self._relation], self._feed.settings.timezone):
-                return bool(self._db.value("warehouses/postgres/would_move_rows", **values))
+                return bool(self._db.value("warehouses/postgres/would_move_rows.sql", **values))
         except WarehouseError as error:
             # The published rows lack a column that the settings name, or hold a value that they cannot read.
             if error.is_bad_value or error.code == "42703":
@@ -66,7 +66,7 @@ class PostgresPublishedTable(PublishedTable):
     def sharing_keys(self, landed: Collection[BatchPartition], published: Collection[BatchPartition]) -> Sql:
         landing, present = self._inputs.landing, {column.name for column in self.columns}
         return render(
-            "warehouses/postgres/sharing_keys",
+            "warehouses/postgres/sharing_keys.sql",
             landing=landing,
             # Rows that went out before one of the key's columns was added have no whole key.
             key=landing.key if all(column.name in present for column in landing.key) else [],
@@ -82,7 +82,7 @@ class PostgresPublishedTable(PublishedTable):
     def make_room_for(self, partitions: Collection[BatchPartition]) -> None:
         children.add_children(self._db, self._feed, {partition.business_date for partition in partitions})
 
-    def settle(self) -> list[str]:
+    def finish_pending(self) -> list[str]:
         """Nothing is ever left unfinished here. This is the moment to say that the table is not as its model asks."""
         feed = self._feed
         if not feed.partition_by or not self.exists() or children.is_partitioned_by_date(self._db, feed):
@@ -97,7 +97,7 @@ class PostgresPublishedTable(PublishedTable):
         db, tables = self._db, [self, *siblings]
         for table in filter(type(self).exists, tables):
             consumer_views.keep_visible_view(db, table._feed)
-            for name in db.column("warehouses/postgres/lacking_replica_identity", table=table._relation.text):
+            for name in db.column("warehouses/postgres/lacking_replica_identity.sql", table=table._relation.text):
                 db.alter("alter table {{ table }} replica identity full", table=Sql(name))
         relations = [relation for table in tables for relation in table._inputs.relations]
         begin = self._inputs.entering(relations, any_table=True) if self._inputs.is_pinned else Sql("begin")
@@ -129,7 +129,7 @@ class PostgresPublishedTable(PublishedTable):
         record: Sequence[Statement],
     ) -> None:
         db, feed = self._db, self._feed
-        db.execute("ledger/measuring_settings", timezone=feed.settings.timezone)
+        db.execute("ledger/measuring_settings.sql", timezone=feed.settings.timezone)
         first_load = bool(copy) and not self._has_rows()
         if remove:
             among = self._published_in(remove)
@@ -141,9 +141,9 @@ class PostgresPublishedTable(PublishedTable):
                 )
         if copy:
             self._copy(publication_id, copy, all_landed)
-            body = render("warehouses/postgres/keep_date_index", table=self._relation, first_load=first_load)
+            body = render("warehouses/postgres/keep_date_index.sql", table=self._relation, first_load=first_load)
             db.execute("do {{ body }}", body=body.text)
-        if db.value("ledger/relation_exists", relation=self._relation.text):
+        if db.value("ledger/relation_exists.sql", relation=self._relation.text):
             consumer_views.write_mark(db, feed, publication_id)
         execute_all(db, record)
 
@@ -152,7 +152,7 @@ class PostgresPublishedTable(PublishedTable):
             return 0
         db, feed = self._db, self._feed
         rows = render(
-            "warehouses/postgres/unmarked_rows",
+            "warehouses/postgres/unmarked_rows.sql",
             published=self._relation,
             alias=feed.landing.identifier,
             tenant_of_row=column_or_expression(feed.settings.tenant, [column.name for column in self.columns]),
@@ -163,13 +163,13 @@ class PostgresPublishedTable(PublishedTable):
         if dry_run or not found:
             return found
         with self.writing([]):
-            db.execute("ledger/measuring_settings", timezone=feed.settings.timezone)
+            db.execute("ledger/measuring_settings.sql", timezone=feed.settings.timezone)
             return db.execute("delete {{ rows }}", rows=rows)
 
     def _copy(self, publication_id: int, partitions: Mapping[BatchPartition, int], all_landed: bool) -> None:
         judged, feed = sum(partitions.values()), self._feed
         copied = self._db.execute(
-            "warehouses/postgres/copy_rows",
+            "warehouses/postgres/copy_rows.sql",
             published=self._relation,
             landing=self._inputs.landing,
             scope=self._inputs.scope({p.batch_id for p in partitions}) if all_landed else self._landed_in(partitions),
@@ -189,7 +189,7 @@ class PostgresPublishedTable(PublishedTable):
     def _published_in(self, partitions: Collection[BatchPartition]) -> Sql:
         batch, tenant, business_date = map(Sql, GATE_COLUMNS[:3])
         among = self._db.render(
-            "warehouses/postgres/is_among",
+            "warehouses/postgres/is_among.sql",
             batch=batch,
             tenant=tenant,
             business_date=business_date,
@@ -219,8 +219,8 @@ class PostgresPublishedTable(PublishedTable):
 def holdings_of(relation: Sql, columns: list[Column] | None, covered: Sequence[Column], scope: Sql) -> Sql:
     """`columns` are the table's, or None if there is no table."""
     return render(
-        "warehouses/postgres/holdings",
-        published=render("warehouses/postgres/no_published_table") if columns is None else relation,
+        "warehouses/postgres/holdings.sql",
+        published=render("warehouses/postgres/no_published_table.sql") if columns is None else relation,
         selected=as_covered(covered, columns or [], widens),
         row_hash=row_hash(covered) if covered else None,
         scope=scope,
@@ -229,7 +229,7 @@ def holdings_of(relation: Sql, columns: list[Column] | None, covered: Sequence[C
 
 def _around(partitions: Collection[BatchPartition]) -> Sql:
     return render(
-        "warehouses/postgres/published_among",
+        "warehouses/postgres/published_among.sql",
         batch_ids={partition.batch_id for partition in partitions},
         dates={partition.business_date for partition in partitions},
     )

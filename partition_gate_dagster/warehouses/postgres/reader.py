@@ -51,7 +51,7 @@ class PostgresInputs:
 
     @property
     def is_repeatable(self) -> bool:
-        return bool(self._db.value("warehouses/postgres/is_on_snapshot", relation=self._feed.landing.relation.text))
+        return bool(self._db.value("warehouses/postgres/is_on_snapshot.sql", relation=self._feed.landing.relation.text))
 
     @contextmanager
     def pin(self, siblings: Sequence[Self]) -> Iterator[str]:
@@ -61,7 +61,7 @@ class PostgresInputs:
         if tested:
             published = [inputs._feed.published.relation for inputs in pinned]
             tested = list(
-                map(Sql, self._db.column("warehouses/postgres/pinnable", relations=tested, published=published))
+                map(Sql, self._db.column("warehouses/postgres/pinnable.sql", relations=tested, published=published))
             )
         with exported_snapshot(self._db, own + tested) as snapshot:
             try:
@@ -87,7 +87,7 @@ class PostgresInputs:
         apply then raises an error, and hides no rows. `any_table` leaves it on, for statements that read other tables.
         """
         return render(
-            "warehouses/postgres/enter_pin",
+            "warehouses/postgres/enter_pin.sql",
             snapshot=self._snapshot,
             relations=relations,
             for_dbt=for_dbt,
@@ -108,7 +108,7 @@ class PostgresInputs:
         return self.controls.completed(batch_ids)
 
     def landed(self, batch_ids: Collection[str] | None = None, covered: Sequence[Column] | None = None) -> Sql:
-        return render("warehouses/postgres/landed_partitions", landed=self.landing.landed(batch_ids, covered))
+        return render("warehouses/postgres/landed_partitions.sql", landed=self.landing.landed(batch_ids, covered))
 
     def landed_batches(self) -> list[str | None]:
         # An index on the batch alone gives the ids cheaply, but not the load times.
@@ -132,7 +132,7 @@ class PostgresInputs:
         }
         try:
             with self.reading():
-                self._db.execute("warehouses/postgres/read_through", **queries)
+                self._db.execute("warehouses/postgres/read_through.sql", **queries)
         except WarehouseError as error:
             return not error.is_bad_value
         return True
@@ -154,7 +154,7 @@ class PostgresInputs:
         """Return the condition that a landing row is in one of the partitions."""
         landing = self.landing
         return self._db.render(
-            "warehouses/postgres/is_among",
+            "warehouses/postgres/is_among.sql",
             batch=landing.batch.sql,
             tenant=landing.tenant,
             business_date=landing.business_date,
@@ -170,7 +170,7 @@ class PostgresInputs:
             relations = list(dict.fromkeys([*self.relations, *self._tested_and_locked]))
             return {
                 "pin": self.entering(relations, for_dbt=True, any_table=True).text,
-                "check_pin": render("warehouses/postgres/check_pin", snapshot=self._snapshot).text,
+                "check_pin": render("warehouses/postgres/check_pin.sql", snapshot=self._snapshot).text,
             }
         return {
             "pin": self.entering(self.relations, for_dbt=True).text,
@@ -186,7 +186,12 @@ class PostgresInputs:
             # Also those that a killed run left. One that cannot be dropped now is dropped by the next run.
             with suppress(WarehouseError):
                 schema = self._feed.census.schema
-                for name in self._db.column("warehouses/postgres/census_tables", schema=schema, prefix=self._prefix):
+                for name in self._db.column(
+                    "select tablename from pg_tables"
+                    " where schemaname = {{ schema }} and starts_with(tablename, {{ prefix }})",
+                    schema=schema,
+                    prefix=self._prefix,
+                ):
                     self._db.execute("drop table {{ table }}", table=identifier(schema, name))
 
     @property
@@ -225,7 +230,7 @@ class PostgresInputs:
         indexed = self._has_load_index() if with_loads else self._has_batch_index()
         with self.reading():
             return self._db.rows(
-                "warehouses/postgres/landed_batches",
+                "warehouses/postgres/landed_batches.sql",
                 landing=landing,
                 indexed=indexed,
                 batch_ids=batch_ids,
@@ -244,4 +249,4 @@ class PostgresInputs:
 
     def _policies(self) -> list[Row]:
         relations = [*self.relations, self._feed.published.relation]
-        return self._db.rows("warehouses/postgres/row_security", relations=relations)
+        return self._db.rows("warehouses/postgres/row_security.sql", relations=relations)

@@ -39,7 +39,7 @@ class PostgresWarehouse:
 
     def view_holds(self, view: Sql, code: Sql, timezone: str) -> bool:
         with self._db.snapshot([], timezone):
-            return bool(self._db.value("warehouses/postgres/view_holds", view=view.text, code=code))
+            return bool(self._db.value("warehouses/postgres/view_holds.sql", view=view.text, code=code))
 
     @contextmanager
     def reading_published(

@@ -27,7 +27,7 @@ def creating(engine: Engine, node: Node) -> Iterator[Sql]:
     columns = [(column.name, engine.own_type(column.type)) for column in columns_of(engine.db, model) or []]
     engine.db.execute("drop table {{ model }}", model=model)
     engine.rows("create schema if not exists {{ schema }}", schema=identifier(node.database, node.schema))
-    engine.rows("create_table", table=node.relation, columns=columns)
+    engine.rows("create_table.sql", table=node.relation, columns=columns)
 
 
 @contextmanager
@@ -43,12 +43,16 @@ def adding_to(engine: Engine, feed: Feed, role: Role) -> Iterator[Feed]:
     types, scratch = ledger_types(engine, columns), Scratch(engine, feed, f"adding to {node.relation}", node)
     with advisory_lock(db, f"adding to {node.relation}"):
         copy = fetch(engine, Sql(f"select * from {node.relation}"), types).load(db)
-        db.execute("warehouses/remote/mark_new_rows", table=copy)
+        db.execute(
+            "alter table {{ table }} add column gate_is_new boolean default false;"
+            " alter table {{ table }} alter column gate_is_new set default true",
+            table=copy,
+        )
         copied = replace(node, relation=copy)
         yield replace(feed, manifest=copied) if role == "manifest" else replace(feed, completions=copied)
-        if lines := db.column("warehouses/remote/new_rows", table=copy, names=list(types)):
+        if lines := db.column("warehouses/remote/new_rows.sql", table=copy, names=list(types)):
             written = [(column.name, Sql(column.type)) for column in columns if column.name in types]
-            engine.rows("insert_lines", table=node.relation, columns=written, lines=scratch.listed(lines))
+            engine.rows("insert_lines.sql", table=node.relation, columns=written, lines=scratch.listed(lines))
             # The lines are in, so the command has succeeded.
             with suppress(CannotDropError):
                 scratch.drop_all()

@@ -40,7 +40,7 @@ def fetch(engine: Engine, query: Sql | None, types: Mapping[str, str]) -> Copy:
     packed = io.BytesIO()
     with (
         gzip.open(packed, "wt", compresslevel=1, encoding="utf-8", newline="") as lines,
-        engine.running(engine.render("as_text", query=query, names=list(types))) as cursor,
+        engine.running(engine.render("as_text.sql", query=query, names=list(types))) as cursor,
     ):
         lines.writelines(",".join(map(_csv_field, row)) + "\n" for row in iter(cursor.fetchone, None))
     return Copy(types, packed.getvalue())
@@ -62,13 +62,16 @@ class Cached:
 
     def find(self) -> Copy | None:
         with suppress(WarehouseError), Database(self._profile) as db:
-            for row in db.rows("warehouses/remote/read_cached_copy", **self._key):
+            for row in db.rows(
+                "select types, lines from {{ ledger }}.cached_copy where name = {{ name }} and version = {{ version }}",
+                **self._key,
+            ):
                 return Copy(row["types"], bytes(row["lines"]))
         return None
 
     def keep(self, copy: Copy) -> Copy:
         with suppress(WarehouseError), Database(self._profile) as db:
-            db.execute("warehouses/remote/cache_copy", **self._key, types=dict(copy.types), lines=copy.lines.hex())
+            db.execute("warehouses/remote/cache_copy.sql", **self._key, types=dict(copy.types), lines=copy.lines.hex())
         return copy
 
 

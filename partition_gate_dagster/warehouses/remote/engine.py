@@ -12,7 +12,7 @@ from jinja2 import Environment
 from partition_gate_dagster.ledger.catalog import Column
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed, Node
-from partition_gate_dagster.templates import Sql, environment
+from partition_gate_dagster.templates import Sql, environment, is_file_name
 
 Cause = Literal["no table", "no column", "bad value", "bad sql", "denied", "too wide"]
 # The space in `decimal(10, 2)`, which the ledger stores without one.
@@ -91,8 +91,8 @@ class Engine(ABC):
 
     def render(self, name: str, /, **values: object) -> Sql:
         """Render the warehouse's file of that name. A line of standard SQL can be given in place of a name."""
-        path = name if " " in name else f"warehouses/{self.adapter}/{name}"
-        return Sql(_templates(self.literal).get_template(f"{path}.sql").render(values).strip())
+        source = f"warehouses/{self.adapter}/{name}" if is_file_name(name) else name
+        return Sql(_templates(self.literal).get_template(source).render(values).strip())
 
     def rows(self, name: str, /, **values: object) -> list[list[Any]]:
         with self.running(self.render(name, **values)) as cursor:

@@ -38,7 +38,7 @@ class Intents:
     ) -> None:
         """`witness` is a partition that the merge writes; or, if it `writes` none, one that it empties."""
         [intent] = self._db.rows(
-            "warehouses/remote/record_intent",
+            "warehouses/remote/record_intent.sql",
             feed=self._feed.name,
             publication_id=publication_id,
             published=self._feed.published.relation.text,
@@ -66,7 +66,7 @@ class Intents:
         if self._db.value("select 1 from {{ ledger }}.intent where feed = {{ feed }}", feed=self._feed.name):
             raise GateError("The outcome of the publication before it is not yet known. Run again.")
 
-    def settle(self) -> list[str]:
+    def finish_pending(self) -> list[str]:
         notices = []
         for intent in self._db.rows("select * from {{ ledger }}.intent where feed = {{ feed }}", feed=self._feed.name):
             committed = self._was_committed(intent)
@@ -79,13 +79,13 @@ class Intents:
         return notices
 
     def _was_committed(self, intent: Row) -> bool:
-        # This fails if the lock was lost: the intent is then its next holder's to settle.
+        # This fails if the lock was lost: the intent is then its next holder's to finish.
         self._db.execute("select 1")
         self._cancel(Sql(intent["ticket"]))
         witness = BatchPartition.of(intent)
         try:
             newest = self._engine.value(
-                "newest_publication",
+                "newest_publication.sql",
                 published=Sql(intent["published_relation"]),
                 around=published_around(self._engine, [witness]),
                 published_key=published_key(self._engine),

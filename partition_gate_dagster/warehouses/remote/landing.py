@@ -42,7 +42,7 @@ class Landing:
         )
         if days and self.batch_type == "date":
             # dbt's freshness check puts this condition on the table itself, whose times are not in the feed's zone.
-            day = self.engine.render("day_of", column=self.batch_time, timezone=self.feed.settings.timezone)
+            day = self.engine.render("day_of.sql", column=self.batch_time, timezone=self.feed.settings.timezone)
             among = among_batches(self.engine, day, "date", batch_ids)
         return Sql(f"{among} and {days}") if days else among
 
@@ -51,7 +51,7 @@ class Landing:
         if self.batch_time is None or not (ranges := day_ranges(batch_ids)):
             return None
         return self.engine.render(
-            "on_days", column=self.batch_time, ranges=ranges, timezone=self.feed.settings.timezone
+            "on_days.sql", column=self.batch_time, ranges=ranges, timezone=self.feed.settings.timezone
         )
 
 
@@ -59,7 +59,7 @@ def in_the_feeds_zone(
     engine: Engine, feed: Feed, table: Sql, columns: Sequence[Column], where: Sql | None = None
 ) -> Sql:
     values = {"timezone": feed.settings.timezone, "alias": feed.landing.identifier}
-    return engine.render("in_zone", table=table, columns=columns, where=where, **values)
+    return engine.render("in_zone.sql", table=table, columns=columns, where=where, **values)
 
 
 def inspect_landing(engine: Engine, feed: Feed, table: Sql, columns: list[Column]) -> Landing:
@@ -106,7 +106,7 @@ def _try_settings(
     def describe(keys: Collection[str], hashed: Sequence[Column]) -> list[Column]:
         casts = [(column_or_expression(wanted[key][0], names), engine.own_type(wanted[key][1])) for key in keys]
         hashing = row_hash(hashed, engine.adapter) if hashed else None
-        return engine.describe(engine.render("try_settings", casts=casts, row_hash=hashing, rows=rows))
+        return engine.describe(engine.render("try_settings.sql", casts=casts, row_hash=hashing, rows=rows))
 
     def complaint(keys: Collection[str], hashed: Sequence[Column]) -> EngineError | None:
         try:

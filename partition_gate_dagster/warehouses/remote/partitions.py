@@ -22,7 +22,7 @@ class Placing(NamedTuple):
 
 
 def placing_by(engine: Engine, batch: Sql, tenant: Sql, business_date: Sql) -> Placing:
-    key = engine.render("partition_key", batch=batch, tenant=tenant, business_date=business_date)
+    key = engine.render("partition_key.sql", batch=batch, tenant=tenant, business_date=business_date)
     return Placing(batch, tenant, business_date, key)
 
 
@@ -48,7 +48,7 @@ def published_around(engine: Engine, partitions: Collection[BatchPartition]) -> 
     """Return the condition that a published row is of one of those batches, on one of those dates."""
     dates = {partition.business_date for partition in partitions}
     return engine.render(
-        "published_around",
+        "published_around.sql",
         batch_ids={partition.batch_id for partition in partitions},
         dates={date.fromisoformat(day) for day in dates if day is not None},
         undated=None in dates,

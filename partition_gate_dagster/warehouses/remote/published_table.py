@@ -42,7 +42,7 @@ class RemotePublishedTable(PublishedTable):
         rows = in_the_feeds_zone(self._engine, self._feed, self._relation, self._columns_of(self._relation) or [])
         keys = {"landed": self._inputs.landing.placing.key, "published": self._key}
         try:
-            return bool(self._engine.value("would_move_rows", rows=rows, **keys))
+            return bool(self._engine.value("would_move_rows.sql", rows=rows, **keys))
         except EngineError as error:
             # The published rows lack a column that the settings name, or hold a value that they cannot read.
             if error.cause in ("no column", "bad value"):
@@ -62,7 +62,7 @@ class RemotePublishedTable(PublishedTable):
     def sharing_keys(self, landed: Collection[BatchPartition], published: Collection[BatchPartition]) -> Sql:
         landing, batch_ids = self._inputs.landing, {one.batch_id for one in landed}
         query = self._engine.render(
-            "sharing_keys",
+            "sharing_keys.sql",
             landing=landing,
             rows=self._inputs.rows(batch_ids),
             landed=[self._inputs.scope(batch_ids), self._is_among(landing.placing.key, landed)],
@@ -96,11 +96,13 @@ class RemotePublishedTable(PublishedTable):
         node = feed.published
         engine.rows("create schema if not exists {{ schema }}", schema=identifier(node.database, node.schema))
         table, ticket = self._scratch.new_name(), self._scratch.stored([["none", "copy"]])
-        engine.rows("create_like_published", table=table, landing=feed.landing.relation)
+        engine.rows("create_like_published.sql", table=table, landing=feed.landing.relation)
         rows = {"rows": landing.rows(table), "scope": Sql("true"), "landing": landing, "all_landed": False}
         counts = {"publication_id": 0, "partitions": 1, "rows_to_remove": 0, "rows_to_copy": 0}
         try:
-            engine.rows("merge", published=table, ticket=ticket, around=Sql("true"), key=self._key, **rows, **counts)
+            engine.rows(
+                "merge.sql", published=table, ticket=ticket, around=Sql("true"), key=self._key, **rows, **counts
+            )
         except EngineError as error:
             if error.cause != "too wide":
                 raise
@@ -147,15 +149,15 @@ class RemotePublishedTable(PublishedTable):
             return 0
         tenant_of_row = column_or_expression(self._feed.settings.tenant, [column.name for column in self.columns])
         values = {"table": self._relation, "alias": self._feed.landing.identifier}
-        where = self._engine.render("is_unmarked", tenant_of_row=tenant_of_row, tenant=tenant)
+        where = self._engine.render("is_unmarked.sql", tenant_of_row=tenant_of_row, tenant=tenant)
         count = "select count(*) from {{ table }} as {{ alias | identifier }} where {{ where }}"
         found: int = self._engine.value(count, **values, where=where)
         if found and not dry_run:
             self._engine.rows("delete from {{ table }} where {{ where }}", table=self._relation, where=where)
         return found
 
-    def settle(self) -> list[str]:
-        return self._intents.settle()
+    def finish_pending(self) -> list[str]:
+        return self._intents.finish_pending()
 
     def leave(self) -> list[str]:
         problems = []
@@ -176,7 +178,7 @@ class RemotePublishedTable(PublishedTable):
 
     def _is_among(self, key: Sql, partitions: Collection[BatchPartition]) -> Sql:
         return self._engine.render(
-            "is_listed", key=key, listed=self._scratch.listed([key_of(one)] for one in partitions)
+            "is_listed.sql", key=key, listed=self._scratch.listed([key_of(one)] for one in partitions)
         )
 
     def _require_own_ledger(self, comment: str) -> None:
@@ -210,7 +212,7 @@ class RemotePublishedTable(PublishedTable):
         """A plan that only removes does not look at the landing table, which may be gone."""
         landing, batch_ids = self._inputs.landing if copy else None, {partition.batch_id for partition in copy}
         return self._engine.render(
-            "merge",
+            "merge.sql",
             published=self._relation,
             publication_id=publication_id,
             ticket=ticket,
@@ -258,7 +260,7 @@ def holdings_of(
 ) -> Sql:
     """`columns` are the table's, or None if there is no table."""
     query = engine.render(
-        "holdings",
+        "holdings.sql",
         published=relation,
         selected=as_covered(covered, columns or [], engine.widens),
         row_hash=row_hash(covered, engine.adapter) if covered else None,

@@ -116,7 +116,7 @@ class RemoteInputs:
     def landed(self, batch_ids: Collection[str] | None = None, covered: Sequence[Column] | None = None) -> Sql:
         hashed = {column.name for column in covered or self.columns}
         query = self._engine.render(
-            "landed",
+            "landed.sql",
             placing=self.landing.placing,
             rows=self.rows(batch_ids or ()),
             scope=self._kept() if batch_ids is None else self.scope(batch_ids),
@@ -135,11 +135,11 @@ class RemoteInputs:
     def can_read(self, batch_ids: Collection[str]) -> bool:
         try:
             values = {"landing": self.landing, "rows": self.rows(batch_ids), "scope": self.scope(batch_ids)}
-            query = self._engine.render("read_through", **values)
+            query = self._engine.render("read_through.sql", **values)
             select_copy(self._engine, query, PARTITION | {"loaded_at": "timestamptz", "totals": "text"})
             with self.reading():
                 queries = {"declared": self.declared(batch_ids), "completed": self.completed(batch_ids)}
-                self._db.execute("warehouses/remote/read_controls_through", **queries)
+                self._db.execute("warehouses/remote/read_controls_through.sql", **queries)
         except WarehouseError as error:
             return not error.is_bad_value
         return True
@@ -152,7 +152,7 @@ class RemoteInputs:
         scope = f"{self.landing.among(batch_ids)} and {self._kept()}"
         if but:
             listed = self._scratch.listed([key_of(one)] for one in but)
-            scope += f" and not ({self._engine.render('is_listed', key=self.landing.placing.key, listed=listed)})"
+            scope += f" and not ({self._engine.render('is_listed.sql', key=self.landing.placing.key, listed=listed)})"
         return Sql(scope)
 
     @property
@@ -173,7 +173,7 @@ class RemoteInputs:
     @contextmanager
     def census(self, gate_run_id: str) -> Iterator[Callable[[], Sql]]:
         self._census_table = table = self._scratch.new_name()
-        yield lambda: select_copy(self._engine, self._engine.render("read_census", table=table), _CENSUS)
+        yield lambda: select_copy(self._engine, self._engine.render("read_census.sql", table=table), _CENSUS)
 
     def _batches(self, batch_ids: Collection[str] | None) -> list[Row]:
         """Scan those batches, or the whole landing table, once for each of its snapshots."""
@@ -181,7 +181,7 @@ class RemoteInputs:
         def scan() -> Copy:
             among = Sql("true") if batch_ids is None else self.landing.among(batch_ids)
             values = {"landing": self.landing, "rows": self.rows(batch_ids or ()), "not_erased": self._not_erased()}
-            return fetch(self._engine, self._engine.render("landed_batches", **values, among=among), _BATCHES)
+            return fetch(self._engine, self._engine.render("landed_batches.sql", **values, among=among), _BATCHES)
 
         if (snapshot := self._snapshot_of(self._feed.landing)) is None:
             copy = scan()
@@ -204,7 +204,7 @@ class RemoteInputs:
             if batch_ids is not None and not batch_ids:
                 return Copy(types)
             values = {"names": list(types), "batch_time_type": self._batch_time_type(), "timezone": engine.timezone}
-            query = f"select * from ({engine.render('control_lines', table=table, **values)})"
+            query = f"select * from ({engine.render('control_lines.sql', table=table, **values)})"
             batch, narrows = ("batch_id", "text") if self._feed.settings.batch else ("business_date", "date")
             if batch_ids and types.get(batch) == narrows:
                 query += f" where {among_batches(engine, Sql(batch), narrows, batch_ids)} or {batch} is null"
@@ -235,7 +235,7 @@ class RemoteInputs:
 
     def _erased(self) -> list[str]:
         db = self._db
-        if not db.value("ledger/relation_exists", relation=f"{db.ledger}.erasure"):
+        if not db.value("ledger/relation_exists.sql", relation=f"{db.ledger}.erasure"):
             return []
         return sorted(
             db.column("select tenant_id from {{ ledger }}.erasure where feed = {{ feed }}", feed=self._feed.name)
@@ -246,7 +246,7 @@ class RemoteInputs:
         digests = {hashlib.sha256(tenant.encode()).hexdigest().upper() for tenant in self._erased()}
         if not digests:
             return Sql("true")
-        return self._engine.render("not_erased", tenant=self.landing.placing.tenant, digests=digests)
+        return self._engine.render("not_erased.sql", tenant=self.landing.placing.tenant, digests=digests)
 
     @property
     def _table(self) -> Sql:
@@ -254,7 +254,9 @@ class RemoteInputs:
 
     def _as_of(self, node: Node, snapshot: int | None) -> Sql:
         return (
-            node.relation if snapshot is None else self._engine.render("as_of", table=node.relation, snapshot=snapshot)
+            node.relation
+            if snapshot is None
+            else self._engine.render("as_of.sql", table=node.relation, snapshot=snapshot)
         )
 
     def _columns_of(self, node: Node, table: Sql) -> list[Column]:

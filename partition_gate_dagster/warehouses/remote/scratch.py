@@ -78,8 +78,8 @@ class Scratch:
         length = 0
         for line in lines:
             if length > LONGEST_LIST:
-                yield self._engine.render("listed", lines=f"[{','.join(part)}]")
+                yield self._engine.render("listed.sql", lines=f"[{','.join(part)}]")
                 part, length = [], 0
             part.append(json.dumps(line, ensure_ascii=False, separators=(",", ":")))
             length += len(self._engine.literal(part[-1]))
-        yield self._engine.render("listed", lines=f"[{','.join(part)}]")
+        yield self._engine.render("listed.sql", lines=f"[{','.join(part)}]")

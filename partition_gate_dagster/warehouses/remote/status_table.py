@@ -42,7 +42,7 @@ def keep_status(engine: Engine, feed: Feed, scratch: Scratch) -> None:
     present = engine.columns_of(table)
     shown: dict[str, set[str]] = defaultdict(set)
     if present is None:
-        engine.rows("create_table", table=table, columns=columns)
+        engine.rows("create_table.sql", table=table, columns=columns)
     elif not {"_version"} <= (names := types_of(present).keys()) <= _COLUMNS.keys():
         raise GateError(f"{table} exists, and is not a table that this version of the gate made. Move it away.")
     else:
@@ -58,12 +58,16 @@ def keep_status(engine: Engine, feed: Feed, scratch: Scratch) -> None:
             shown[batch_id].add(version)
     with db.snapshot([]):
         versions = {
-            row["batch_id"]: row["version"] for row in db.rows("warehouses/remote/status_versions", feed=feed.name)
+            row["batch_id"]: row["version"] for row in db.rows("warehouses/remote/status_versions.sql", feed=feed.name)
         }
         changed = {batch_id: version for batch_id, version in versions.items() if shown.get(batch_id) != {version}}
-        lines = db.column("warehouses/remote/status_lines", feed=feed.name, versions=changed) if changed else []
+        lines = db.column("warehouses/remote/status_lines.sql", feed=feed.name, versions=changed) if changed else []
     outdated = [[batch_id] for batch_id in shown if batch_id in changed or batch_id not in versions]
     if lines or outdated:
         engine.rows(
-            "merge_status", table=table, columns=columns, lines=scratch.listed(lines), outdated=scratch.listed(outdated)
+            "merge_status.sql",
+            table=table,
+            columns=columns,
+            lines=scratch.listed(lines),
+            outdated=scratch.listed(outdated),
         )

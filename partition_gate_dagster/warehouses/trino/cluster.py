@@ -112,7 +112,7 @@ class Cluster(Engine):
     def end_merges(self, ticket: Sql) -> None:
         """A query outlives its client, and its tasks outlive the query: one of them may be committing."""
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while at_work := self.rows("merges_at_work", ticket=ticket.text):
+        while at_work := self.rows("merges_at_work.sql", ticket=ticket.text):
             if time.monotonic() > deadline:
                 raise GateError(
                     f"Trino's query {at_work[0][0]} of an earlier gate will not end. End it, and run again."

@@ -1,2 +1,0 @@
-select * from {{ ledger }}.publication
-where gate_run_id = {{ gate_run_id }};

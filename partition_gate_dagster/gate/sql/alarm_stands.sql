@@ -1,1 +1,0 @@
-select exists(select from {{ ledger }}.batch_status where feed = {{ feed }} and batch_id is null) as stands;

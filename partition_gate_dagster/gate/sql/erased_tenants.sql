@@ -1,2 +1,0 @@
-select distinct tenant_id from {{ ledger }}.erasure
-where feed = {{ feed }};

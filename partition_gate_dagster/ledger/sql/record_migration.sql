@@ -1,1 +1,0 @@
-insert into {{ ledger }}.migration (name) values ({{ name }});

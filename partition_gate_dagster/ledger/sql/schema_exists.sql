@@ -1,1 +1,0 @@
-select exists(select from pg_namespace where nspname = {{ schema }}) as found;

@@ -1,1 +1,0 @@
-copy staged_manifest from stdin with (format csv);

@@ -1,1 +1,0 @@
-select to_regclass({{ name }})::text as relation;

@@ -1,2 +1,0 @@
-select types, lines from {{ ledger }}.cached_copy
-where name = {{ name }} and version = {{ version }};
