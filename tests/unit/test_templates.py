@@ -15,7 +15,7 @@ def test_each_file_is_named_with_its_suffix_and_each_name_has_a_file():
     packages = "|".join({name.partition("/")[0] for name in FILES})
     named = set(re.findall(rf"""["']((?:{packages})/[\w/]+(?:\.sql)?)["']""", SOURCE))
     assert {name for name in named - FILES if not (PACKAGE / name).exists()} == set()
-    unused = {name for name in FILES - named if f'"{Path(name).name}"' not in SOURCE}
+    unused = {name for name in FILES - named if not re.search(rf"[\"']{Path(name).name}", SOURCE)}
     assert unused == {"onboarding/create_completions.sql", "onboarding/create_manifest.sql"}  # Named by their role.
 
 
