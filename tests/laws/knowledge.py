@@ -73,6 +73,8 @@ class Knowledge:
         self.departed = set()
         # For each (feed, batch), the manifest that a person authorized or a run accepted.
         self.agreed = {}
+        # The partitions that an accepted manifest has declared, as far as the ledger can remember.
+        self.once_declared = set()
         self.waivers, self.erased = [], set()
         # For each partition, every set of rows that was withdrawn and not lifted.
         self.withdrawn, self.lifted = {}, set()

@@ -218,7 +218,9 @@ def _may_rest(known, partition, view):
         return view.state(partition) == "withdrawn"
     kept = known.past_retention and view.stands(partition)
     rests = view.of(partition) == known.landed(partition) or kept or known.is_purged(partition)
-    return partition in known.adopted and rests
+    # A revision can drop only what an earlier one declared. Other adopted rows stay until someone withdraws them.
+    has_no_owner = partition not in known.once_declared and not (known.line(partition) or known.landed(partition))
+    return partition in known.adopted and (rests or has_no_owner)
 
 
 def _is_to_be_left_alone(known, feed, batch, view):

@@ -120,10 +120,19 @@ class People:
                 done = self.waive(feed, batch, words)
             elif words[:1] == ["withdraw"] and "--undo" in words:
                 done = self.undo(batch, words)
+            elif words[:1] == ["withdraw"] and (emptied := self._emptied(feed, batch, incident)):
+                self.withdraw(batch, emptied)
+                typed = True
+                continue
             else:
                 continue
             typed |= self._must_work(done, f"the {words[0]} that status advises", law=5)
         return typed
+
+    def _emptied(self, feed, batch, incident):
+        """A minimum can state any count but 0, so only an emptied partition needs a person to let its rows go."""
+        removed = {one["tenant_id"] for one in incident["findings"] if one["reason"] == "ROWS_REMOVED"}
+        return sorted(tenant for tenant in removed if not self.known.landed(Partition(feed, batch, tenant)))
 
     def _must_work(self, done, what, law=3):
         if done.exit_code:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tests.laws import laws
 from tests.laws.events import History
-from tests.laws.knowledge import NO_ROWS, Knowledge, View
+from tests.laws.knowledge import NO_ROWS, Knowledge, Partition, View
 from tests.laws.laws import JUDGING, Step
 from tests.laws.producer import now
 
@@ -87,6 +87,7 @@ class Referee:
         ]
         lifted = [partition for partition in withdrawn if partition not in known.withdrawn]
         known.waivers, known.withdrawn, known.agreed = copy(waivers), copy(withdrawn), {}
+        known.once_declared = set()
         return [[one for one in listed if one.tenant not in known.erased] for listed in (again, lifted)]
 
     def _learn_decisions(self, step):
@@ -99,6 +100,8 @@ class Referee:
             if report["final_decision"] not in ("PUBLISH", "ADOPT"):
                 self.refused.add(place)
             manifest, agreed = known.manifest(*place), known.agreed.get(place)
+            if manifest and report["manifest_verdict"] == "pass":
+                known.once_declared |= {Partition(*place, tenant) for tenant in manifest.lines}
             newer = manifest and agreed and known.settings.revisions == "latest" and manifest.revision > agreed.revision
             first = manifest and not agreed and known.settings.revisions != "manual"
             accepted = report["manifest_verdict"] == "pass" and report["publication"]

@@ -349,7 +349,7 @@ def _deliver_rightly(referee):
             producer.resend()
         elif taken and referee.known.settings.overlap == "refuse":
             producer.give_up(batch, taken)
-        elif taken or any(one["reason"] == "ROWS_REMOVED" for one in findings):
+        elif taken or any(one["reason"] == "ROWS_REMOVED" and one["observed_row_count"] for one in findings):
             # Only a new revision can say which batch is the newer, or state a count that no completion carries.
             producer.send_revision(batch, exact=True)
     if producer.snapshot() == before:
