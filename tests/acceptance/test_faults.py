@@ -177,7 +177,7 @@ def test_postgresql_stopped_hard_during_a_publication_loses_nothing(lab, fork, b
 def test_a_dropped_connection_gives_unknown(lab, fork, before):
     for moment in ("the census", "the seal", "the copy"):
         with gate_held_at(lab, fork, moment) as gate:
-            [busy] = sessions(lab, "wait_event = 'PgSleep'")
+            [busy] = eventually(lambda: sessions(lab, "wait_event = 'PgSleep'"), moment)
             lab.sql("select pg_terminate_backend(%s, 5000)", busy)
         assert_unknown(gate.wait(), "connection")
     with gate_held_at(lab, fork, "Publishing") as gate:
