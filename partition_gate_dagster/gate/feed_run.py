@@ -154,8 +154,9 @@ class FeedRun:
             self._record([receipt for receipt in self.receipts if receipt.batch_id in undone], with_acceptances=False)
 
     def reports(self) -> list[BatchReport]:
-        """A batch with nothing left to judge, as after a purge, is reported only to someone who named it."""
-        unasked = set(self._measurement.judging.left_alone) - set(self._request.batch_ids)
+        """A batch with nothing left to judge, as after a purge, is reported only if named or already reported."""
+        reported = {batch.batch_id for batch in self._earlier}
+        unasked = set(self._measurement.judging.left_alone) - set(self._request.batch_ids) - reported
         return [
             BatchReport(**dict(one), evidence=self.evidence, publication=self._publications.get(one.batch_id))
             for one in self.receipts

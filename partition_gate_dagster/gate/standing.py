@@ -105,7 +105,8 @@ def _is_purged(facts: Facts) -> bool:
     if facts.retention == "past":
         return True
     if facts.manifest == "gone":
-        return facts.retention == "unset" or facts.shortfall == "none"
+        # Young rows that vanish are reported, until someone cancels the lines that declared them.
+        return facts.retention == "unset" or facts.shortfall == "none" or not facts.authorized
     # A changed revision may mean the batch to be empty, or its rows to come again.
     return (
         facts.emptied == "batch"

@@ -749,6 +749,7 @@ where
 
 -- The partitions of a census for which another batch stands: a newer one under `overlap: replace`, or, where the
 -- manifests' times do not say, one that has already taken the partition from this batch.
+-- If a restore has lost the restatement's rows, the partition stays superseded until a revision drops the restatement.
 create view superseded_partition as
 select
     census.gate_run_id,
@@ -759,7 +760,7 @@ inner join batch_census
     on census.gate_run_id = batch_census.gate_run_id and census.batch_id = batch_census.batch_id
 inner join gate_run on census.gate_run_id = gate_run.gate_run_id
 inner join feed on gate_run.feed = feed.feed
-where feed.settings ->> 'overlap' <> 'append' and (
+where feed.settings ->> 'overlap' <> 'append' and coalesce((
     select
         not bool_or(holder.batch_id = census.batch_id) and bool_or(case
             when feed.settings ->> 'overlap' = 'replace' and holder.manifest_created_at <> census.manifest_created_at
@@ -778,7 +779,29 @@ where feed.settings ->> 'overlap' <> 'append' and (
         end)
     from published_partition as holder
     where holder.feed = feed.feed and holder.partition_key = census.partition_key
-);
+), (
+    select own.cause = 'restated' and not exists (
+        select
+        from partition_change as dropped
+        inner join publication as later on dropped.publication_id = later.publication_id
+        where
+            later.feed = feed.feed
+            and later.publication_id > own.publication_id
+            and dropped.cause = 'dropped'
+            and dropped.business_date = census.business_date
+            and dropped.tenant_id = census.tenant_id
+    )
+    from partition_change as own
+    inner join publication on own.publication_id = publication.publication_id
+    where
+        publication.feed = feed.feed
+        and own.batch_id = census.batch_id
+        and own.business_date = census.business_date
+        and left(own.tenant_id, 100) = left(census.tenant_id, 100)
+        and own.tenant_id = census.tenant_id
+    order by own.publication_id desc
+    limit 1
+));
 
 -- One row for each partition of each batch. `outcome` is how its own checks stand (passed, waiting, failed,
 -- superseded); `state` is what a consumer has of it.

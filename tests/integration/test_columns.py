@@ -38,7 +38,8 @@ from pg_class where relnamespace = 'analytics'::regnamespace and relname !~ '_vi
 @pytest.fixture
 def published(lab):
     lab.sql(
-        "create role analyst; alter table source_events alter amount type integer, alter record_id type varchar(30)"
+        "drop role if exists analyst; create role analyst;"
+        "alter table source_events alter amount type integer, alter record_id type varchar(30)"
     )
     lab.deliver()
     batch = lab.run()

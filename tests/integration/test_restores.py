@@ -92,6 +92,16 @@ def test_a_restore_is_noticed_though_the_last_changes_cancel_out(lab):
     assert set(lab.published("tenant_id")) == {"tenant_b", "tenant_c"}
 
 
+def test_losing_a_restatements_rows_does_not_bring_the_older_batch_back(lab):
+    lab.declare(overlap="replace")
+    for batch in (BATCH, "fix"):
+        lab.deliver(batch, {"tenant_a": 2})
+        lab.judge()
+    lab.sql("truncate published_batch; delete from source_events where record_id = 'fix/tenant_a/1'")
+    lab.judge("--batch", BATCH, "--batch", "fix")
+    assert (lab.published(), lab.states(), lab.states("fix")) == ([], {"tenant_a": "superseded"}, {"tenant_a": "held"})
+
+
 def test_a_withdrawal_that_was_lifted_stays_lifted_in_a_restored_table(lab):
     lab.deliver()
     lab.run()

@@ -36,7 +36,7 @@ def test_a_refused_batch_that_is_wholly_restated_is_no_longer_open(lab):
     lab.declare(overlap="replace")
     lab.deliver("broken", {"tenant_a": 1, "tenant_b": 1}, but=["tenant_b"])
     lab.deliver("mended", {"tenant_a": 1, "tenant_b": 1})
-    assert set(lab.judge()) == {"broken", "mended"}
+    assert (lab.cli("run").exit_code, set(lab.states("broken").values())) == (0, {"superseded"})
     assert lab.judge() == {}
 
 

@@ -20,11 +20,6 @@ _ORDERS_OF_OPENINGS = (_MAIN_OPENINGS, _MAIN_OPENINGS, _MAIN_OPENINGS[1:] + _MAI
 _PARTITIONED = Settings(overlap="replace", partition_by="year")
 _WALKS = 60
 _EVENTS_IN_A_SAMPLE = 210
-# The gate breaks a law in each of these. The sample leaves them out, and the full run fails on them.
-OPEN_FAULTS = (
-    # A restore loses a restatement that is then refused, and a run by dates publishes the older batch again.
-    "publish=partition overlap=replace counts=unknown unsaved restate restore_table drop_tenant",
-)
 
 
 def every_sequence():
@@ -148,8 +143,7 @@ def _some_of(script, random):
     """A long history costs more than a short one."""
     number = _EVENTS_IN_A_SAMPLE // len(script.histories[0].events)
     drawn = random.sample(script.histories, number)
-    kept = [history for history in drawn if f"{script.settings} {history}" not in OPEN_FAULTS]
-    return Script(f"sample-{script.name}", script.settings, tuple(kept))
+    return Script(f"sample-{script.name}", script.settings, tuple(drawn))
 
 
 def alone(text):

@@ -121,7 +121,9 @@ select
     declared and not declared_empty as owes_rows,
     (declared and case
         when {{ at_least }} and observed_row_count >= expected_row_count then true
-        else abs(observed_row_count - expected_row_count) between 1 and expected_row_count * {{ settings.tolerance or 0 }}
+        else
+            abs(observed_row_count - expected_row_count)
+            between 1 and expected_row_count * {{ settings.tolerance or 0 }}
     end) is true as passes_inexactly,
     -- Treat a renamed tenant as published before: the batch has lost a partition of the same date and size.
     went_out or (observed_row_count > 0 and (batch_id, business_date, observed_row_count) in (

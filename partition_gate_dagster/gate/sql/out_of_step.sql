@@ -66,7 +66,8 @@ select
                         where
                             withdrawn.feed = {{ feed }}
                             and withdrawn.batch_id = compared.batch_id
-                            and withdrawn.partition_key = {{ ledger }}.partition_key(compared.tenant_id, compared.business_date)
+                            and withdrawn.partition_key
+                            = {{ ledger }}.partition_key(compared.tenant_id, compared.business_date)
                     )
                 end
                 and (changed.change = 'withdrawn' or changed.row_count = 0)

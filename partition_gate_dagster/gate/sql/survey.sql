@@ -135,7 +135,7 @@ select
     compared.declared_at,
     compared.inputs_changed or compared.ruled_on_since or compared.loaded_since or compared.doubted as changed,
     compared.doubted,
-    not (compared.published or coalesce(unpublished.superseded, false)) as is_open,
+    not compared.published and unpublished.superseded is not true as is_open,
     coalesce(unpublished.fell_due, false) as fell_due,
     compared.batch_id not in (select batch_id from present) as gone
 from compared

@@ -1,4 +1,5 @@
 -- The oldest business date with published rows that `landing_retention` has not settled, and its batches.
+{% set clock %}now(){% endset %}
 select
     business_date,
     array_agg(distinct batch_id) as batch_ids

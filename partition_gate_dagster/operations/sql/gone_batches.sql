@@ -41,7 +41,7 @@ described as (
                 and held.row_count = 0
         ) as empty_partitions,
         not published_whole and (
-            select bool_or(part.published_state is null and part.outcome <> 'superseded')
+            select bool_or(part.outcome = 'failed' or (part.published_state is null and part.outcome <> 'superseded'))
             from {{ ledger }}.partition_status as part
             where part.feed = {{ feed }} and part.batch_id = gone.batch_id
         ) is not false as owes

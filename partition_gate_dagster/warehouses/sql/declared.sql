@@ -2,7 +2,8 @@
 select
     *,
     -- A line that has no totals hashes as it does in a feed that has none.
-    {{ line_hash }} # coalesce(hashtextextended(nullif(jsonb_strip_nulls(totals), '{}')::text, 0), 0) as line_hash
+    int8xor({{ line_hash }}, coalesce(hashtextextended(nullif(jsonb_strip_nulls(totals), '{}')::text, 0), 0))
+        as line_hash
 from (
     select
         {{ batch }}::text collate "default" as batch_id,

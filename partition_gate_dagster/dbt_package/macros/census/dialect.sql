@@ -66,7 +66,8 @@
 
 {# An aggregate, such as `max`, of a value in the rows that meet a condition. #}
 {% macro aggregate_where(aggregate, value, condition) %}
-    {{ return(adapter.dispatch('partition_gate_aggregate_where', 'partition_gate')(aggregate, value, condition) | trim) }}
+    {% set dispatched = adapter.dispatch('partition_gate_aggregate_where', 'partition_gate') %}
+    {{ return(dispatched(aggregate, value, condition) | trim) }}
 {% endmacro %}
 
 {% macro default__partition_gate_aggregate_where(aggregate, value, condition) %}

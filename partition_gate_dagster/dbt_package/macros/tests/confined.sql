@@ -7,8 +7,11 @@
 {% macro confined(code, tested) %}
     {% set run, re = partition_gate.gate_run(), modules.re %}
     {% set own = run.tables[0] %}
-    {% if run.generic and (own.condition if run.by_where else partition_gate.tested_table() | string) not in tested | string %}
-        {% do partition_gate.refuse_unconfined(own, "The project's own `get_where_subquery` drops the table or its `where`.") %}
+    {% if run.generic
+        and (own.condition if run.by_where else partition_gate.tested_table() | string) not in tested | string %}
+        {% do partition_gate.refuse_unconfined(
+            own, "The project's own `get_where_subquery` drops the table or its `where`."
+        ) %}
     {% endif %}
     {% if run.by_where %}
         {{ return(code) }}
@@ -19,12 +22,15 @@
         {% set spelling = partition_gate.source_spelling(table) %}
         {% set named = partition_gate.tested_table() | string if run.generic else spelling %}
         {% set parts = partition_gate.split_at(named, built.code) %}
-        {% set by_hand = '(?i)\\b' ~ re.escape(table.schema) ~ '"?\\s*\\.\\s*"?' ~ re.escape(table.identifier) ~ '\\b' %}
+        {% set by_hand = '(?i)\\b' ~ re.escape(table.schema) ~ '"?\\s*\\.\\s*"?'
+            ~ re.escape(table.identifier) ~ '\\b' %}
         {% if parts | length == 1 and re.search(by_hand, partition_gate.split_at(spelling, built.code) | join) %}
-            {% do partition_gate.refuse_unconfined(table, 'The test spells its name another way. Print `model` or `source(...)` as it is.') %}
+            {% do partition_gate.refuse_unconfined(
+                table, 'The test spells its name another way. Print `model` or `source(...)` as it is.'
+            ) %}
         {% endif %}
 
-        {# The CTE takes the table's name, so that the test can still qualify columns by it, unless that name is taken. #}
+        {# The CTE takes the table's name, if that is free, so that the test can still qualify columns by it. #}
         {% set taken = '(?i)\\b' ~ re.escape(table.identifier) ~ '"?\\s+as(\\s+\\w+)*\\s*\\(' %}
         {% set stand_in = adapter.quote(
             'gate_landing_' ~ loop.index if re.search(taken, code ~ built.ctes | join) else table.identifier

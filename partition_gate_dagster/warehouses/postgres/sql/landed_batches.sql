@@ -20,7 +20,7 @@ select
     {% if with_loads %}(select max({{ landing.loaded_at }}) {{ in_step }}){% else %}null{% endif %}::timestamptz
         as newest_load,
     {% if not_deleted %}
-    exists (select {{ in_step }} and case when {{ batch }} = gate_step.gate_batch then {{ not_deleted }} end)
+    exists(select {{ in_step }} and case when {{ batch }} = gate_step.gate_batch then {{ not_deleted }} end)
     {% else %}
     true
     {% endif %}
