@@ -4,7 +4,6 @@ import json
 import re
 import shutil
 import tarfile
-import time
 from pathlib import Path
 
 import pytest
@@ -21,10 +20,12 @@ def upgrade(lab, archive, folder=""):
     for name in ("models", "vendor"):
         shutil.rmtree(lab.directory / name)
     with tarfile.open(RELEASED / archive) as stored:
-        members = [one for one in stored if one.name.startswith(folder)]
-        # dbt's parse cache would not read a YAML file again whose time it has seen in an earlier test.
-        renamed = [one.replace(name=one.name.removeprefix(folder), mtime=time.time()) for one in members]
-        stored.extractall(lab.directory, renamed, filter="data")
+        # They get a new time, because dbt's parse cache skips a YAML file whose time it has seen in an earlier test.
+        for member in stored:
+            if member.isfile() and member.name.startswith(folder):
+                path = lab.directory / member.name.removeprefix(folder)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(stored.extractfile(member).read())
     lab.sql("drop schema landing cascade")
     lab.sql((lab.directory / "database.sql").read_text())
     done = lab.cli("init", "--upgrade")

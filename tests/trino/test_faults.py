@@ -191,7 +191,10 @@ def test_two_racing_gates_publish_in_one_commit_while_a_loader_commits_throughou
 def test_a_pin_that_expires_publishes_nothing(lake, before):
     def expire():
         lake.trino(CORRECT)
-        lake.trino("alter table landing.source_events execute expire_snapshots(retention_threshold => '0s')")
+        lake.trino(
+            "set session lake.expire_snapshots_min_retention = '0s'",
+            "alter table landing.source_events execute expire_snapshots(retention_threshold => '0s')",
+        )
 
     [batch] = lake.run_with(Request(batch_ids=(BATCH,)), before_publishing=expire).batches
     assert batch.final_decision == "UNKNOWN"
