@@ -40,6 +40,7 @@ def test_missing_lists_what_to_ask_of_whom_as_a_table_csv_or_json(lab):
         "state": "held",
         "declared_totals": None,
         "observed_totals": None,
+        "usual_row_count": None,
     }
     assert (second["observed_row_count"], second["overdue"]) == (2, False)
     rows = list(csv.DictReader(io.StringIO(lab.cli("missing", "--csv").stdout)))
