@@ -89,7 +89,8 @@ joined as (
         coalesce(landed.rows_without_key, 0) as rows_without_key,
         coalesce(landed.repeated_rows, 0) as repeated_rows,
         completed.is_complete is not null as has_completion,
-        completed.completed_at,
+        -- The completion of a partition that is not declared says nothing of the batch's age.
+        case when declared.line_hash is not null then completed.completed_at end as completed_at,
         completed.is_complete,
         completed.revision_agrees,
         completed.count_agrees,
