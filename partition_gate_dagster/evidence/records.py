@@ -50,7 +50,7 @@ def role_to_act(decision: Decision, reasons: Collection[str]) -> str | None:
         return "producer"
     if decision is Decision.REJECT_MANIFEST and "ROSTER_CHANGED" in reasons:
         return "operator"
-    if decision is Decision.RECOVER and reasons and set(reasons) <= {"WITHDRAWN", "DELIVERY_INCOMPLETE"}:
+    if decision is Decision.RECOVER and set(reasons) - {"WITHDRAWN"} == {"DELIVERY_INCOMPLETE"}:
         return "consumer" if "WITHDRAWN" in reasons else "operator"
     return decision.must_act
 

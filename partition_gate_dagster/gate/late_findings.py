@@ -102,6 +102,13 @@ def _waiting_for(other: FeedRun, run: FeedRun) -> Iterator[_Late]:
         else:
             held = [BatchPartition(batch_id, None, None)]
         yield from (_Late(one, "DELIVERY_INCOMPLETE", _why_waiting(other, their)) for one in held)
+        if our and their and their.final_decision.lets_out and _is_only_withdrawn(our):
+            # The rest of the delivery is ready, so these rows may have been right all along.
+            ready = f"{other.tables.feed.name} is ready, and waits for these withdrawn rows{_UNDO}"
+            for finding in our.open_findings:
+                yield _Late(
+                    BatchPartition(batch_id, finding.tenant_id, finding.business_date), "DELIVERY_INCOMPLETE", ready
+                )
 
 
 def _own_receipts(run: FeedRun) -> dict[str | None, Receipt]:
@@ -116,9 +123,13 @@ def _subjects(receipt: Receipt) -> set[object]:
     }
 
 
+def _is_only_withdrawn(receipt: Receipt) -> bool:
+    return {finding.reason for finding in receipt.open_findings} == {"WITHDRAWN"}
+
+
 def _why_waiting(other: FeedRun, their: Receipt | None) -> str:
     name = other.tables.feed.name
-    if their and {finding.reason for finding in their.open_findings} == {"WITHDRAWN"}:
+    if their and _is_only_withdrawn(their):
         return f"{name} still has the rows that were withdrawn{_UNDO}"
     return f"{name} does not pass"
 

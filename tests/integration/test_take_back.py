@@ -84,7 +84,7 @@ def test_withdrawn_rows_stay_out_among_late_rows_and_when_they_are_loaded_again(
     assert reasons(lab.run()) == {("tenant_a", "WITHDRAWN")}
     lab.sql("update source_events set loaded_at = now()")
     refused = lab.run()
-    assert (reasons(refused), refused["must_act"], lab.published()) == ({("tenant_a", "WITHDRAWN")}, "consumer", [])
+    assert (reasons(refused), refused["must_act"], lab.published()) == ({("tenant_a", "WITHDRAWN")}, "producer", [])
     lab.sql("update source_events set amount = 11 where amount = 10")
     assert (lab.run()["final_decision"], lab.published()) == ("PUBLISH", lab.landed())
 
