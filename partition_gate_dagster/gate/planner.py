@@ -165,12 +165,12 @@ class _Planner:
         standing[partition] = Holding(entry, entry.contents)
 
     def _displaces(self, release: _Release, rival: Entry) -> bool:
-        """The newer manifest wins. If the times are equal or missing, only withdrawn or adopted rows are replaced."""
+        """The newer manifest wins. Withdrawn rows also give way in a tie, and adopted ones if a time is missing."""
         mine, theirs = release.entry.manifest_created_at, rival.manifest_created_at
         replacing = self._overlap == "replace" and release.declared
         if replacing and mine and theirs and mine != theirs:
             return mine > theirs
-        return rival.state == "withdrawn" or (replacing and rival.state == "adopted")
+        return rival.state == "withdrawn" or (replacing and rival.state == "adopted" and not (mine and theirs))
 
     def _restate(self, partition: BatchPartition, by_batch: str) -> None:
         del self._standing[partition.place][partition]

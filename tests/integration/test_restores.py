@@ -102,6 +102,20 @@ def test_losing_a_restatements_rows_does_not_bring_the_older_batch_back(lab):
     assert (lab.published(), lab.states(), lab.states("fix")) == ([], {"tenant_a": "superseded"}, {"tenant_a": "held"})
 
 
+def test_rows_found_after_a_restore_are_not_replaced_by_a_batch_that_is_no_newer(lab):
+    lab.declare(overlap="replace")
+    lab.judge()
+    back_up(lab)
+    lab.deliver()
+    lab.run()
+    published = lab.published()
+    restore(lab, "ledger")
+    lab.deliver("tied", {"tenant_a": 1})
+    lab.sql("update expected_partitions set manifest_created_at = now() - interval '1 hour'")
+    assert [one["reason"] for one in lab.run("tied")["findings"]] == ["PARTITION_ALREADY_PUBLISHED"]
+    assert lab.published() == published
+
+
 def test_a_withdrawal_that_was_lifted_stays_lifted_in_a_restored_table(lab):
     lab.deliver()
     lab.run()

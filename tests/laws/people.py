@@ -83,7 +83,9 @@ class People:
             self.taken_back |= chosen
             known.lifted -= chosen
             for partition, rows in at_stake.items():
-                known.withdrawn[partition] = known.withdrawn.get(partition, NO_ROWS) | {rows}
+                # With no published row to go by, the command covers all that has landed.
+                taken = rows if view.of(partition) else known.landed(partition)
+                known.withdrawn[partition] = known.withdrawn.get(partition, NO_ROWS) | {taken}
 
     def undo(self, batch, typed=None):
         known = self.known
@@ -95,7 +97,7 @@ class People:
         for partition, sets in lifted.items() if done.exit_code == 0 else ():
             del known.withdrawn[partition]
             known.lifted.add(partition)
-            if known.written.get(partition) in sets:
+            if partition in known.written and any(known.written[partition] <= rows for rows in sets):
                 known.departed -= {(partition, row) for row in known.written[partition]}
         return done
 

@@ -30,8 +30,8 @@ def landed(name, rows, version=1, *, declared=True, standing="judge"):
     return Judged(partition(name), declared, contents(rows, version), "pass", made, standing)
 
 
-def stands(name, rows, state="published", *, in_table=None):
-    made = None if state == "adopted" else MADE[partition(name).batch_id]
+def stands(name, rows, state="published", *, in_table=None, dated=True):
+    made = MADE[partition(name).batch_id] if dated else None
     entry = Entry(partition(name), state, contents(rows), manifest_created_at=made)
     return Holding(entry, in_table or contents(rows))
 
@@ -115,8 +115,10 @@ PLANS = {
     "nor does one that is as new": (REPLACE, [passed()], [landed("x/a", 3)], [stands("tie/a", 2)], set()),
     "nor do rows that nobody declared": (REPLACE, [waived("UNEXPECTED_PARTITION")], [landed("x/a", 3, declared=False)],
         [stands("old/a", 2)], {"keep x/a"}),
-    "adopted rows give way": (REPLACE, [passed()], [landed("x/a", 1)], [stands("new/a", 2, "adopted")],
-        {"remove new/a: 2 restated", "write x/a: 1 published"}),
+    "adopted rows with no manifest give way": (REPLACE, [passed()], [landed("x/a", 1)],
+        [stands("new/a", 2, "adopted", dated=False)], {"remove new/a: 2 restated", "write x/a: 1 published"}),
+    "adopted rows whose manifest is as new stay": (REPLACE, [passed()], [landed("x/a", 1)],
+        [stands("tie/a", 2, "adopted")], set()),
     "of two in one run the newer is written": (REPLACE, [passed("new"), passed()],
         [landed("new/a", 1), landed("x/a", 3)], [stands("old/a", 2)],
         {"remove old/a: 2 restated", "write new/a: 1 published"}),

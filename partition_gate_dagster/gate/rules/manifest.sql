@@ -67,9 +67,7 @@ contested as (
         census.batch_id,
         partition_key,
         min(owners.batch_id) as owner_batch_id,
-        bool_or(
-            owners.state <> 'adopted' and (owners.manifest_created_at <> census.manifest_created_at) is not true
-        ) as unordered
+        bool_or(coalesce(owners.manifest_created_at = census.manifest_created_at, owners.state <> 'adopted')) as unordered
     from gate_census as census
     inner join owners using (partition_key)
     where census.declared
