@@ -12,6 +12,7 @@ from partition_gate_dagster.alerts.pending import Pending, Told, pending_alerts
 from partition_gate_dagster.alerts.topics import Ended, Held, Resolved, Stopped, TakenBack, Topic
 from partition_gate_dagster.gate.request import Progress
 from partition_gate_dagster.ledger.database import Database
+from partition_gate_dagster.ledger.locks import feed_lock, try_to_share
 from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.faults import FAULT_OWNER
 from partition_gate_dagster.reporting.incidents import batches_in_question
@@ -68,7 +69,7 @@ def of_batches(db: Database, feeds: Sequence[RecordedFeed], variables: Variables
     while True:
         for feed in list(busy):
             with db.transaction():
-                if db.value("alerts/gate_is_idle.sql", key=f"{db.profile.ledger_schema}:feed {feed.name}"):
+                if try_to_share(db, feed_lock(feed.name)):
                     busy.remove(feed)
                     for destination, pending in _pending(db, feed, variables).items():
                         news += _news(db, feed, destination, pending)

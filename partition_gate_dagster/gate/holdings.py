@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from partition_gate_dagster.gate.plan import EMPTY, Contents, Entry
 from partition_gate_dagster.gate.planner import Holding, Judged
-from partition_gate_dagster.ledger.batch_partition import BatchPartition
+from partition_gate_dagster.ledger.batch_partition import WITH_DATE_AS_TEXT, BatchPartition
 from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.warehouses.interface import FeedTables
 
@@ -43,7 +43,7 @@ def contents_in_table(
 ) -> dict[BatchPartition, Contents]:
     columns = tables.inputs.columns
     with db.snapshot([], tables.feed.settings.timezone):
-        rows = db.stream("gate/with_date_as_text.sql", rows=tables.published.holdings(partitions, columns))
+        rows = db.stream(WITH_DATE_AS_TEXT, rows=tables.published.holdings(partitions, columns))
         return {BatchPartition.of(row): contents_of(row) for row in rows}
 
 

@@ -12,7 +12,7 @@ from partition_gate_dagster.gate.moved_rows import (
     waits_for_repeated_keys,
 )
 from partition_gate_dagster.gate.planner import held_back
-from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
+from partition_gate_dagster.ledger.batch_partition import WITH_DATE_AS_TEXT, BatchPartition, as_table
 
 _VERDICT_OF = {"DUPLICATE_KEY": "rows", "ROWS_REMOVED": "completeness", "DELIVERY_INCOMPLETE": "completeness"}
 _UNDO = "; if they are right, `withdraw --undo` lets them out"
@@ -76,7 +76,7 @@ def _shared_in_batch(run: FeedRun) -> Iterator[_Late]:
     if not staying or not tables.feed.settings.key:
         return
     with tables.inputs.reading():
-        rows = run.db.rows("gate/with_date_as_text.sql", rows=tables.published.sharing_keys(writing, staying))
+        rows = run.db.rows(WITH_DATE_AS_TEXT, rows=tables.published.sharing_keys(writing, staying))
     for row in rows:
         detail = f"it shares a key with published rows of {row['other_tenant_id']} that stay"
         yield _Late(BatchPartition.of(row), "DUPLICATE_KEY", detail)

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.evidence.records import Publication, Removed
 from partition_gate_dagster.gate.plan import EMPTY, Contents, Entry, Plan
-from partition_gate_dagster.ledger.batch_partition import BatchPartition
+from partition_gate_dagster.ledger.batch_partition import WITH_DATE_AS_TEXT, BatchPartition
 from partition_gate_dagster.ledger.database import Database, Row
 from partition_gate_dagster.ledger.statement import Statement
 from partition_gate_dagster.warehouses.interface import FeedTables
@@ -113,7 +113,7 @@ def _require_copied_as_judged(db: Database, change: Change) -> None:
     """A foreign table or a view can give the copy other rows than it gave the census."""
     tables, writes = change.tables, change.plan.writes
     holdings = tables.published.holdings(writes, tables.inputs.columns)
-    rows = db.stream("select *, business_date::text as business_date from ({{ holdings }}) as held", holdings=holdings)
+    rows = db.stream(WITH_DATE_AS_TEXT, rows=holdings)
     copied = {BatchPartition.of(row): Contents(row["row_count"], row["fingerprint"]) for row in rows}
     for partition, entry in writes.items():
         if copied.get(partition, EMPTY) != entry.contents:

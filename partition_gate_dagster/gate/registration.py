@@ -14,7 +14,7 @@ def register(db: Database, tables: FeedTables, *, has_roster: bool) -> list[str]
     settings, project = feed.settings.as_json(), feed.landing.unique_id.split(".")[1]
     now = {"project": project, "landing_relation": feed.landing.label, "published_relation": feed.published.label}
     notices = []
-    for known in db.rows("ledger/list_feeds.sql"):
+    for known in db.rows("select * from {{ ledger }}.feed order by feed"):
         if known["feed"] == feed.name:
             notices = _check_owner(db, tables, known, project)
             _check_published_rows(db, tables, known)

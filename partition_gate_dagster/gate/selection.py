@@ -135,7 +135,7 @@ def unreadable_batches(inputs: Inputs, batch_ids: list[str]) -> list[str]:
 def _open_batches(context: Context) -> Selection:
     """Select every batch that is not yet published or superseded, or that has changed since."""
     db, feed, inputs = context.session.db, context.tables.feed, context.tables.inputs
-    db.execute("ledger/mark_surveyed.sql", feed=feed.name)
+    db.execute("update {{ ledger }}.feed set surveyed_at = clock_timestamp() where feed = {{ feed }}", feed=feed.name)
     landed = inputs.landed_batches()
     named = [batch_id for batch_id in landed if batch_id is not None]
     loads = context.newest_loads

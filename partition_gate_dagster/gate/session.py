@@ -8,7 +8,7 @@ from functools import partial
 from partition_gate_dagster.gate.registration import register
 from partition_gate_dagster.gate.request import Progress, silent
 from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.ledger.locks import advisory_lock
+from partition_gate_dagster.ledger.locks import advisory_lock, feed_lock
 from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
@@ -43,7 +43,7 @@ def open_session(project: Project, feeds: Sequence[Feed], progress: Progress = s
         # Every gate takes them in one order, so no two can wait for each other.
         for name in sorted(feed.name for feed in feeds):
             waiting = partial(progress, f"Waiting for another gate on {name}")
-            locks.enter_context(advisory_lock(db, f"feed {name}", waiting))
+            locks.enter_context(advisory_lock(db, feed_lock(name), waiting))
         session = Session(project, db, [tables_of(db, feed) for feed in feeds], progress, [])
         for tables in session.feeds:
             session.notify(tables.published.finish_pending())

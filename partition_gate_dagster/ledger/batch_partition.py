@@ -6,6 +6,9 @@ from typing import NamedTuple
 from partition_gate_dagster.ledger.database import Row
 from partition_gate_dagster.templates import Sql, render
 
+# Gives the rows of a query in the form that `BatchPartition.of` reads.
+WITH_DATE_AS_TEXT = "select *, business_date::text as business_date from ({{ rows }}) as partitions"
+
 
 class BatchPartition(NamedTuple):
     batch_id: str

@@ -54,9 +54,21 @@ def as_now_named(covered: Sequence[Column], present: Sequence[Column]) -> list[C
     return found
 
 
+def kind_of(db: Database, relation: Sql) -> str | None:
+    """Return the relation's `relkind`, such as `v` for a view, or None if it does not exist."""
+    kind: str | None = db.value(
+        "select relkind::text from pg_class where oid = to_regclass({{ name }})", name=relation.text
+    )
+    return kind
+
+
+def relation_exists(db: Database, relation: Sql) -> bool:
+    return bool(db.value("select to_regclass({{ name }}) is not null", name=relation.text))
+
+
 def columns_of(db: Database, relation: Sql) -> list[Column] | None:
     """Return the relation's columns in order, or None if it does not exist."""
-    if not db.value("ledger/relation_exists.sql", relation=relation.text):
+    if not relation_exists(db, relation):
         return None
     return [Column(**row) for row in db.rows("ledger/list_columns.sql", relation=relation.text)]
 

@@ -28,11 +28,11 @@ def advisory_lock(db: Database, name: str, on_wait: Callable[[], None] = lambda:
     The server ends a session that is idle for a whole lease, and a thread keeps ours active. A frozen process that
     resumes after that has lost its connection along with its lock, so it can write nothing.
     """
-    key = f"{db.profile.ledger_schema}:{name}"
-    if not db.value("ledger/try_lock.sql", key=key):
+    key, try_lock = _key(db, name), "select pg_try_advisory_lock(hashtextextended({{ key }}, 0))"
+    if not db.value(try_lock, key=key):
         on_wait()
         # Polling holds no snapshot while it waits, so it never keeps vacuum back.
-        while not db.value("ledger/try_lock.sql", key=key):
+        while not db.value(try_lock, key=key):
             time.sleep(0.1)
     before = db.value("ledger/start_lease.sql", milliseconds=int(lease().total_seconds() * 1000))
     released = threading.Event()
@@ -50,3 +50,17 @@ def advisory_lock(db: Database, name: str, on_wait: Callable[[], None] = lambda:
         heart.join()
         with suppress(WarehouseError):
             db.execute("ledger/unlock.sql", key=key, idle_session_timeout=before)
+
+
+def try_to_share(db: Database, name: str) -> bool:
+    """Keep others from taking the lock until the transaction ends. Return False if someone has it already."""
+    return bool(db.value("select pg_try_advisory_xact_lock_shared(hashtextextended({{ key }}, 0))", key=_key(db, name)))
+
+
+def feed_lock(feed: str) -> str:
+    """Name the lock that a command holds while it judges or changes a feed."""
+    return f"feed {feed}"
+
+
+def _key(db: Database, name: str) -> str:
+    return f"{db.profile.ledger_schema}:{name}"

@@ -3,16 +3,21 @@
 from pathlib import Path
 
 from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.ledger.catalog import relation_exists
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.ledger.locks import advisory_lock
-from partition_gate_dagster.templates import identifier
+from partition_gate_dagster.templates import Sql, identifier
 
 MIGRATIONS = sorted(path.stem for path in (Path(__file__).parent / "migrations").glob("*.sql"))
 OLDEST_POSTGRESQL = 15
 
 
 def ledger_exists(db: Database) -> bool:
-    return bool(db.value("ledger/relation_exists.sql", relation=f"{db.ledger}.migration"))
+    return relation_exists(db, Sql(f"{db.ledger}.migration"))
+
+
+def applied_migrations(db: Database) -> list[str]:
+    return sorted(db.column("select name from {{ ledger }}.migration")) if ledger_exists(db) else []
 
 
 def migrate(db: Database) -> None:
@@ -38,7 +43,7 @@ def create_schema(db: Database, schema: str) -> None:
 
 
 def _pending(db: Database) -> list[str]:
-    applied = db.column("ledger/list_migrations.sql") if ledger_exists(db) else []
+    applied = applied_migrations(db)
     if unknown := sorted(set(applied) - set(MIGRATIONS)):
         raise UsageError(
             f"The ledger in schema {db.ledger} was written by a newer Partition Gate (migration {unknown[-1]}). "

@@ -48,7 +48,7 @@ def recorded_feeds(db: Database) -> dict[str, RecordedFeed]:
     faults = open_faults(db)
     defaults = Settings.model_validate({"publish_as": "unknown"}).as_json() if faults else {}
     feeds = {name: RecordedFeed(name, None, defaults, fault) for name, fault in faults.items()}
-    for row in db.rows("ledger/list_feeds.sql"):
+    for row in db.rows("select * from {{ ledger }}.feed order by feed"):
         name, fault = row["feed"], faults.get(row["feed"])
         is_removed = row["is_removed"] and not fault
         feeds[name] = RecordedFeed(name, row["published_relation"], row["settings"], fault, is_removed)

@@ -12,7 +12,7 @@ from psycopg2 import errorcodes
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.gate.roster_seeds import read_seed
 from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.ledger.migrate import MIGRATIONS, OLDEST_POSTGRESQL, ledger_exists
+from partition_gate_dagster.ledger.migrate import MIGRATIONS, OLDEST_POSTGRESQL, applied_migrations
 from partition_gate_dagster.onboarding.checks import Check, failed
 from partition_gate_dagster.onboarding.evidence_check import check_evidence_store
 from partition_gate_dagster.onboarding.inspector import inspector_of
@@ -93,7 +93,7 @@ def _server(db: Database) -> Iterator[Check]:
         yield Check("connection", "ok", f"{reached}.")
     # A ledger that the role may not read is named under privileges.
     with suppress(GateError):
-        if ledger_exists(db) and set(db.column("ledger/list_migrations.sql")) - set(MIGRATIONS):
+        if set(applied_migrations(db)) - set(MIGRATIONS):
             yield Check("ledger", "fail", "A newer Partition Gate has written it.", "Upgrade this installation.")
 
 

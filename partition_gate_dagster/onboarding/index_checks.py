@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from partition_gate_dagster.ledger.catalog import has_index
+from partition_gate_dagster.ledger.catalog import has_index, kind_of
 from partition_gate_dagster.ledger.database import Database
 from partition_gate_dagster.onboarding.checks import Check
 from partition_gate_dagster.onboarding.templates import as_yaml
@@ -19,7 +19,7 @@ _SOME_BATCH = {"date": "2000-01-01", "uuid": "00000000-0000-0000-0000-0000000000
 def check_indexes(db: Database, feed: Feed, landing: Landing) -> Iterator[Check]:
     """One index, on the batch and then the load time, serves both purposes."""
     label, batch, loaded_at = feed.landing.label, landing.batch.column, landing.loaded_at_column
-    kind = db.value("ledger/relation_kind.sql", relation=landing.relation.text)
+    kind = kind_of(db, landing.relation)
     create = None
     if batch and kind not in ("v", "f"):
         listed = ", ".join(identifier(column) for column in (batch, loaded_at) if column)

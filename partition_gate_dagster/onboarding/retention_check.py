@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from partition_gate_dagster.ledger.database import Database
-from partition_gate_dagster.ledger.migrate import MIGRATIONS, ledger_exists
+from partition_gate_dagster.ledger.migrate import MIGRATIONS, applied_migrations
 from partition_gate_dagster.onboarding.checks import Check
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.warehouses.open_tables import tables_of
@@ -14,7 +14,7 @@ _FIRST_DATE = "select min(business_date) from ({{ landed }}) as landed where bus
 
 def check_retention(db: Database, feed: Feed) -> Iterator[Check]:
     """A purge takes the oldest date first, so the whole landing table is read only if that date has gone."""
-    if not ledger_exists(db) or sorted(db.column("ledger/list_migrations.sql")) != MIGRATIONS:
+    if applied_migrations(db) != MIGRATIONS:
         return
     inputs = tables_of(db, feed).inputs
     with db.snapshot([], feed.settings.timezone):

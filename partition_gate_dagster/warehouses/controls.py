@@ -8,7 +8,7 @@ from datetime import date
 from psycopg2 import errorcodes
 
 from partition_gate_dagster.errors import UsageError
-from partition_gate_dagster.ledger.catalog import Column, columns_of
+from partition_gate_dagster.ledger.catalog import Column, columns_of, relation_exists
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql, identifier, render
@@ -52,9 +52,11 @@ class BatchColumn:
     column: str | None = None
 
     def among(self, batch_ids: Collection[str]) -> Sql:
+        """Compare in the column's own type where the ids allow it, so that an index on it is used."""
         native = all(is_canonical(batch_id, self.type) for batch_id in batch_ids)
         compared_as = Sql(self.type if native else "text")
-        return render("warehouses/among_batches.sql", batch=self.sql, type=compared_as, batch_ids=sorted(batch_ids))
+        among = "{{ batch }}::{{ type }} = any({{ batch_ids }}::{{ type }}[])"
+        return render(among, batch=self.sql, type=compared_as, batch_ids=sorted(batch_ids))
 
 
 def is_canonical(text: str, type_name: str) -> bool:
@@ -118,8 +120,7 @@ class Controls:
 def not_erased(db: Database, feed: Feed, tenant: Sql) -> Sql:
     """Return the condition on a tenant. It names nobody, so no erased name gets into a bundle's SQL."""
     values = {"feed": feed.name, "tenant": tenant}
-    erasures = f"{db.ledger}.erasure"
-    if db.value("ledger/relation_exists.sql", relation=erasures) and db.value(
+    if relation_exists(db, Sql(f"{db.ledger}.erasure")) and db.value(
         "select 1 from {{ ledger }}.erasure where feed = {{ feed }}", **values
     ):
         return Sql(db.render("warehouses/not_erased.sql", **values).strip())
@@ -167,7 +168,7 @@ def _control_table(db: Database, feed: Feed, node: Node, role: str, own_column: 
 
 def _casts(db: Database, type_name: str, wanted: str) -> bool:
     try:
-        db.execute("warehouses/casts.sql", type=Sql(type_name), wanted=Sql(wanted))
+        db.execute("select null::{{ type }}::{{ wanted }} where false", type=Sql(type_name), wanted=Sql(wanted))
     except WarehouseError as error:
         if error.code != errorcodes.CANNOT_COERCE:
             raise

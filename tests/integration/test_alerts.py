@@ -188,7 +188,7 @@ def test_a_silent_producer_is_one_incident_across_runs(lab, inbox, tell):
     project = Project(lab.directory)
     with feed_session(project, project.feed()) as db:
         # As every run begins: until it ends, the ledger shows no alarm.
-        db.execute("ledger/mark_surveyed.sql", feed="source_events")
+        db.execute("update {{ ledger }}.feed set surveyed_at = clock_timestamp()")
         assert send(lab) == []
     lab.cli("run")
     assert inbox.take() == []

@@ -49,7 +49,8 @@ class PostgresReconciler:
         return advisory_lock(self._db, f"repair {self.pair.model.sql}", on_wait)
 
     def session_timezone(self) -> str:
-        return str(self._db.value("late_rows/postgres/default_timezone.sql"))
+        # The zone that the user's own dbt commands get. A repaired row must be computed as its neighbours were.
+        return str(self._db.value("select reset_val from pg_settings where name = 'TimeZone'"))
 
 
 class _Pieces:

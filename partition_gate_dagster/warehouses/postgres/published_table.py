@@ -6,7 +6,7 @@ from typing import Self
 
 from partition_gate_dagster.errors import GateError, UsageError
 from partition_gate_dagster.ledger.batch_partition import BatchPartition, as_table
-from partition_gate_dagster.ledger.catalog import Column, columns_of
+from partition_gate_dagster.ledger.catalog import Column, columns_of, kind_of, relation_exists
 from partition_gate_dagster.ledger.column_types import widens
 from partition_gate_dagster.ledger.database import Database, WarehouseError
 from partition_gate_dagster.ledger.statement import Statement, execute_all
@@ -34,7 +34,7 @@ class PostgresPublishedTable(PublishedTable):
 
     def exists(self) -> bool:
         exists, feed = super().exists(), self._feed
-        if self._db.value("ledger/relation_kind.sql", relation=self._relation.text) == "v":
+        if kind_of(self._db, self._relation) == "v":
             raise UsageError(
                 f"{feed.published.label} is a view of unjudged rows, as an ungated target leaves it. "
                 f"Run `dbt run --select {feed.published.name}` in this target, which puts an empty table in its place."
@@ -143,7 +143,7 @@ class PostgresPublishedTable(PublishedTable):
             self._copy(publication_id, copy, all_landed)
             body = render("warehouses/postgres/keep_date_index.sql", table=self._relation, first_load=first_load)
             db.execute("do {{ body }}", body=body.text)
-        if db.value("ledger/relation_exists.sql", relation=self._relation.text):
+        if relation_exists(db, self._relation):
             consumer_views.write_mark(db, feed, publication_id)
         execute_all(db, record)
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from partition_gate_dagster.errors import UsageError
 from partition_gate_dagster.ledger.batch_partition import BatchPartition
-from partition_gate_dagster.ledger.catalog import Column
+from partition_gate_dagster.ledger.catalog import Column, relation_exists
 from partition_gate_dagster.ledger.database import Row, WarehouseError
 from partition_gate_dagster.project.feed import Feed, Node
 from partition_gate_dagster.templates import Sql
@@ -235,7 +235,7 @@ class RemoteInputs:
 
     def _erased(self) -> list[str]:
         db = self._db
-        if not db.value("ledger/relation_exists.sql", relation=f"{db.ledger}.erasure"):
+        if not relation_exists(db, Sql(f"{db.ledger}.erasure")):
             return []
         return sorted(
             db.column("select tenant_id from {{ ledger }}.erasure where feed = {{ feed }}", feed=self._feed.name)

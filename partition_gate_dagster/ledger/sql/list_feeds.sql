@@ -1,2 +1,0 @@
-select * from {{ ledger }}.feed
-order by feed;

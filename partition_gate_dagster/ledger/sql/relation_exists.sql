@@ -1,1 +1,0 @@
-select to_regclass({{ relation }}) is not null as found;

@@ -1,2 +1,0 @@
--- Fails where no value of the one type can be read as the other.
-select null::{{ type }}::{{ wanted }} where false;
