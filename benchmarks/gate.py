@@ -79,9 +79,17 @@ def batches(scratch: Path) -> None:
 
 
 def history(scratch: Path) -> None:
-    old, new = (Workload(scratch, f"after_{n}", tenants=50, rows=40, batches=n) for n in (700, 0))
+    _beside_history(scratch, "plain", "")
+
+
+def changing(scratch: Path) -> None:
+    _beside_history(scratch, "changing", "key_scope: feed, counts: at_least, max_removed: 10%, min_volume: 60%")
+
+
+def _beside_history(scratch: Path, name: str, settings: str) -> None:
+    old, new = (Workload(scratch, f"{name}_{n}", tenants=50, rows=40, batches=n, settings=settings) for n in (700, 0))
     for work in (old, new):
-        work.sql("create index on landing.source_events (batch_id)")
+        work.sql("create index on landing.source_events (batch_id, loaded_at)")
         work.first_run()
 
     def next_batch(work: Workload, *, named: bool) -> Timing:
@@ -94,7 +102,16 @@ def history(scratch: Path) -> None:
 
     for named, how in ((True, "named"), (False, "found by `run`")):
         contenders = [partial(next_batch, work, named=named) for work in (old, new)]
-        _pair(f"a new batch, {how}, beside 700 old ones, against none", *contenders, 1.2)
+        _pair(f"a new batch of a {name} feed, {how}, beside 700 old ones, against none", *contenders, 1.2)
+
+
+def authorize(scratch: Path) -> None:
+    many, few = (Workload(scratch, f"ruled_{n}", tenants=10, rows=1, batches=n) for n in (1500, 150))
+    signed = ("--from", "1900-01-01", "--to", "2100-01-01", "--by", "benchmark", "--reason", "to be timed")
+    for work in (many, few):
+        work.first_run()
+    contenders = [partial(work.gate, "authorize", *signed) for work in (many, few)]
+    _pair("`authorize` over 1,500 batches, against 150", *contenders, 20)
 
 
 def tenants(scratch: Path) -> None:
@@ -118,7 +135,10 @@ def models(scratch: Path) -> None:
     _pair("a project with 300 other models, against none", large.first_run, small.first_run, 1.5)
 
 
-SECTIONS = {section.__name__: section for section in (publish, audit, batches, history, tenants, startup, models)}
+SECTIONS = {
+    section.__name__: section
+    for section in (publish, audit, batches, history, changing, authorize, tenants, startup, models)
+}
 
 
 def main(*names: str) -> None:

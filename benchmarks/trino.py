@@ -105,7 +105,7 @@ def main(millions: str = "10") -> None:
     with scratch_server() as scratch:
         cluster, project = LocalTrino(scratch / "trino", print, large=True), scratch / "example"
         (project / "models").mkdir(parents=True)
-        (project / "models/sources.yml").write_text(SOURCES.replace("{key:", "{ledger_target: ledger, key:"))
+        (project / "models/sources.yml").write_text(SOURCES % "ledger_target: ledger")
         (project / "profiles.yml").write_text(Path(demo.__file__).with_name("trino_profiles.yml").read_text())
         timed(*GATE, "init", project)
         try:

@@ -19,15 +19,28 @@ sources:
         config:
           loaded_at_field: loaded_at
           freshness: {warn_after: {count: 6, period: hour}, error_after: {count: 8, period: hour}}
-          meta: {partition_gate: {key: [record_id]}}
+          meta: {partition_gate: {key: [record_id], %s}}
       - name: expected_partitions
       - name: delivery_completion
 """
 
 
 class Workload:
-    def __init__(self, scratch: Path, name: str, *, tenants: int, rows: int, batches: int = 1, models: int = 0) -> None:
-        """`rows` is for each tenant of each batch, and `models` are the project's other models, each with a test."""
+    def __init__(
+        self,
+        scratch: Path,
+        name: str,
+        *,
+        tenants: int,
+        rows: int,
+        batches: int = 1,
+        models: int = 0,
+        settings: str = "",
+    ) -> None:
+        """`rows` is for each tenant of each batch, and `models` are the project's other models, each with a test.
+
+        `settings` are more of the feed's settings, as YAML on one line.
+        """
         self.name, self.folder, self.environment = name, scratch / name, {"PGDATABASE": name}
         self.project = self.folder / "gated"
         self.batches, self._shape = 0, {"tenants": tenants, "rows": rows}
@@ -35,7 +48,7 @@ class Workload:
         self.sql(LANDING.read_text())
         self.load(batches)
         (self.project / "models").mkdir(parents=True)
-        (self.project / "models" / "sources.yml").write_text(SOURCES)
+        (self.project / "models" / "sources.yml").write_text(SOURCES % settings)
         for number in range(models):
             parent = f"model_{number // 2}" if number else "published_source_events"
             path = self.project / "models" / f"model_{number}.sql"
