@@ -31,8 +31,8 @@ def add_late_findings(runs: list[FeedRun]) -> bool:
     for run in runs:
         waiting = (one for other in runs if other is not run for one in _waiting_for(other, run))
         added += _record(run, [*_for_keys(run), *waiting])
-    # A finding is never taken back, so these two wait for plans that the others no longer change.
-    if added or sum(_record(run, _for_repeated_keys(run)) for run in runs):
+    # A finding is never taken back, so each of the rest waits for plans that the earlier ones no longer change.
+    if added or _hold_deferred(runs) or sum(_record(run, _for_repeated_keys(run)) for run in runs):
         return True
     pairs = [(other, run) for run in runs for other in runs if other is not run]
     parted = [one for pair in pairs for one in (*_parted_from(*pair), *_withdrawn_from(*pair))]
@@ -42,6 +42,24 @@ def add_late_findings(runs: list[FeedRun]) -> bool:
 def _record(run: FeedRun, late: Iterable[_Late]) -> int:
     findings = [one.partition._asdict() | one._asdict() | {"verdict": _VERDICT_OF[one.reason]} for one in late]
     return run.db.execute("gate/record_late_findings.sql", gate_run_id=run.id, findings=findings) if findings else 0
+
+
+def _hold_deferred(runs: list[FeedRun]) -> int:
+    """A batch that one feed leaves to the next run may not go out in another.
+
+    It is held in both, because a later finding can end the first feed's reason for leaving it.
+    """
+    late = [
+        _Late(
+            BatchPartition(batch_id, None, None),
+            "DELIVERY_INCOMPLETE",
+            f"in {other.tables.feed.name}, an older batch declares the same partition; choose one with `--batch`",
+        )
+        for other in runs
+        for batch_id in other.deferred
+        if any(batch_id in run.change.plan.batches for run in runs)
+    ]
+    return sum(_record(run, late) for run in runs)
 
 
 def _for_keys(run: FeedRun) -> Iterator[_Late]:
@@ -92,17 +110,17 @@ def _waiting_for(other: FeedRun, run: FeedRun) -> Iterator[_Late]:
     for judged in run.judged:
         if judged.is_judged:
             partitions[judged.partition.batch_id].append(judged.partition)
-    for batch_id in sorted(set(run.batch_ids) & set(other.batch_ids)):
-        their, our = theirs.get(batch_id), ours.get(batch_id)
-        if their is not None and other.may_publish(their):
+    for batch_id in sorted(set(run.batch_ids) & set(other.batch_ids) - set(other.deferred)):
+        their, our = theirs[batch_id], ours.get(batch_id)
+        if other.may_publish(their):
             already = set(held_back(our, partitions[batch_id])) if our else set()
             held = [one for one in held_back(their, partitions[batch_id]) if one not in already]
-        elif their and our and not run.may_publish(our) and set() < _subjects(their) <= _subjects(our):
+        elif our and not run.may_publish(our) and set() < _subjects(their) <= _subjects(our):
             held = []
         else:
             held = [BatchPartition(batch_id, None, None)]
         yield from (_Late(one, "DELIVERY_INCOMPLETE", _why_waiting(other, their)) for one in held)
-        if our and their and their.final_decision.lets_out and _is_only_withdrawn(our):
+        if our and their.final_decision.lets_out and _is_only_withdrawn(our):
             # The rest of the delivery is ready, so these rows may have been right all along.
             ready = f"{other.tables.feed.name} is ready, and waits for these withdrawn rows{_UNDO}"
             for finding in our.open_findings:
@@ -127,9 +145,9 @@ def _is_only_withdrawn(receipt: Receipt) -> bool:
     return {finding.reason for finding in receipt.open_findings} == {"WITHDRAWN"}
 
 
-def _why_waiting(other: FeedRun, their: Receipt | None) -> str:
+def _why_waiting(other: FeedRun, their: Receipt) -> str:
     name = other.tables.feed.name
-    if their and _is_only_withdrawn(their):
+    if _is_only_withdrawn(their):
         return f"{name} still has the rows that were withdrawn{_UNDO}"
     return f"{name} does not pass"
 

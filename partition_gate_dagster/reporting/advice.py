@@ -63,6 +63,9 @@ def next_steps(
         steps.append(Step("If the batch was called off, cancel it instead:", ["authorize", *batch, *_SIGNED]))
     elif "MANIFEST_MISSING" in reasons and "UNEXPECTED_PARTITION" in reasons and "MANIFEST_ALTERED" not in reasons:
         steps.append(Step("If it is history from before the gate, instead:", ["adopt", "--to", "DATE", *_SIGNED]))
+    elif "MANIFEST_MISSING" in reasons and "UNEXPECTED_PARTITION" not in reasons and batch:
+        advice = "If this table has nothing to send for the batch, cancel it instead:"
+        steps.append(Step(advice, ["authorize", *batch, *_SIGNED]))
     elif "MANIFEST_MISSING" not in reasons and _ENDED_BY_AUTHORIZING.intersection(reasons):
         authorize = ["authorize", *batch, "--revision", revision or "REVISION", *_SIGNED]
         steps.append(Step("If the manifest is right as it stands, first:", authorize))

@@ -105,6 +105,24 @@ def test_manifests_that_order_two_restatements_differently_do_not_part_a_deliver
     )
 
 
+def test_of_two_batches_for_one_partition_every_table_takes_the_one_that_is_whole(lab):
+    for batch in ("b1", "b2"):
+        lab.deliver(batch, {"tenant_a": 2})
+    with_own_manifests(lab)
+    lab.sql("delete from source_events where record_id = 'b1/tenant_a/1'")
+    lab.cli("run", "--all")
+    assert (lab.published("batch_id"), lab.column("select batch_id from published_items")) == (["b2"] * 2, ["b2"] * 2)
+
+
+def test_manifests_that_put_two_batches_for_one_partition_in_different_orders_publish_neither(lab):
+    for batch in ("b1", "b2"):
+        lab.deliver(batch, {"tenant_a": 1})
+    with_own_manifests(lab)
+    lab.sql("update items_manifest set manifest_created_at = now() where batch_id = 'b1'")
+    assert (lab.cli("run", "--all").exit_code, lab.sql(COUNTS)) == (20, [(0, 0)])
+    assert (lab.cli("run", "--all", "--batch", "b2").exit_code, lab.sql(COUNTS)) == (0, [(1, 1)])
+
+
 def test_a_feed_with_nothing_left_to_deliver_does_not_hold_its_delivery(lab):
     lab.deliver(tenants={"tenant_a": 2, "tenant_b": 2})
     with_own_manifests(lab)

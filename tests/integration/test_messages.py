@@ -97,7 +97,7 @@ def test_rows_with_no_manifest_may_be_history_to_adopt_but_a_missing_batch_is_no
         return [step.arguments[0] for step in next_steps(Decision.REJECT_MANIFEST, reasons, "b1", None)]
 
     assert commands("MANIFEST_MISSING", "UNEXPECTED_PARTITION") == ["run", "adopt"]
-    assert commands("MANIFEST_MISSING", "NO_TIMESTAMP") == ["run"]
+    assert commands("MANIFEST_MISSING", "NO_TIMESTAMP") == ["run", "authorize"]
     assert commands("MANIFEST_MISSING", "MANIFEST_ALTERED") == ["run", "authorize"]
 
 

@@ -116,6 +116,19 @@ def test_rows_found_after_a_restore_are_not_replaced_by_a_batch_that_is_no_newer
     assert lab.published() == published
 
 
+def test_rows_found_after_a_restore_leave_when_their_line_is_taken_out_and_authorized(lab):
+    lab.deliver()
+    lab.run()
+    back_up(lab)
+    lab.sql("update source_events set amount = 1, loaded_at = now()")
+    lab.run()
+    restore(lab, "table")
+    for table in ("source_events", "expected_partitions", "delivery_completion"):
+        lab.sql(f"delete from {table} where tenant_id = 'tenant_b'")
+    lab.cli("authorize", "--batch", BATCH, *SIGNED)
+    assert (lab.cli("run").exit_code, lab.published()) == (0, lab.landed())
+
+
 def test_a_withdrawal_that_was_lifted_stays_lifted_in_a_restored_table(lab):
     lab.deliver()
     lab.run()

@@ -40,6 +40,16 @@ def test_a_refused_batch_that_is_wholly_restated_is_no_longer_open(lab):
     assert lab.judge() == {}
 
 
+def test_a_batch_whose_manifest_is_refused_fails_no_run_that_restates_all_of_it(lab):
+    lab.declare(overlap="replace")
+    lab.deliver()
+    lab.run()
+    for table in ("expected_partitions", "delivery_completion"):
+        lab.sql(f"update {table} set manifest_revision = 'r2'")
+    lab.deliver("fix")
+    assert (lab.cli("run").exit_code, set(lab.published("batch_id"))) == (0, {"fix"})
+
+
 def test_a_partition_is_owed_again_when_its_restatement_is_dropped(lab):
     lab.declare(overlap="replace", revisions="latest", completions=None)
     lab.deliver("first", {"tenant_a": 1, "tenant_b": 1})

@@ -75,6 +75,14 @@ def test_an_erased_tenant_leaves_all_history_and_holds_nothing_up_there_or_gone(
     assert lab.published() == lab.landed()
 
 
+def test_erasing_the_only_tenant_with_rows_raises_no_alarm(lab):
+    lab.declare(counts="at_least", completions=None)
+    lab.deliver(tenants={"tenant_a": 2, "tenant_b": 0})
+    lab.run()
+    lab.cli(*ERASE)
+    assert (lab.run()["final_decision"], lab.states()) == ("PUBLISH", {"tenant_b": "published"})
+
+
 def test_withdrawn_rows_stay_out_among_late_rows_and_when_they_are_loaded_again(lab):
     lab.declare(counts="at_least", completions=None)
     lab.deliver(tenants={"tenant_a": 2})

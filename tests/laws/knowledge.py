@@ -69,16 +69,20 @@ class Knowledge:
         self.written, self.written_under = {}, {}
         # Those of them that were right when they went out, and those that were taken on trust.
         self.verified, self.adopted = {}, set()
+        # Those that needed a waiver to go out.
+        self.went_out_waived = set()
         # Each (partition, row) that has left the published table for a good cause.
         self.departed = set()
         # For each (feed, batch), the manifest that a person authorized or a run accepted.
         self.agreed = {}
+        # The (feed, batch) that a person authorized when it had no manifest.
+        self.cancelled = set()
         # The partitions that an accepted manifest has declared, as far as the ledger can remember.
         self.once_declared = set()
         self.waivers, self.erased = [], set()
         # For each partition, every set of rows that was withdrawn and not lifted.
         self.withdrawn, self.lifted = {}, set()
-        self.ever_restored = False
+        self.ever_restored = self.settings_changed = False
         # From a restore or an edit by hand until the next sweep has ended, the ledger may not know what the table has.
         self.disturbed = self.edited_by_hand = False
 
@@ -88,6 +92,9 @@ class Knowledge:
 
     def batches(self):
         return [(feed, batch) for batch in self.producer.batches for feed in self.settings.feeds]
+
+    def has_anything_to_judge(self):
+        return any(self.manifest(*place) or self.landed_in_batch(*place) for place in self.batches())
 
     def sent(self, feed, batch):
         return self.producer.batches[batch][feed]
@@ -171,7 +178,8 @@ class Knowledge:
         if self.past_retention:
             return shrunk or not self.line(partition)
         if self.settings.landing_retention == "on":
-            return undeclared and not shrunk
+            vanished = len(self.landed(partition)) < len(keys)
+            return undeclared and (not vanished or (feed, batch) in self.cancelled)
         return undeclared or not self.landed_in_batch(feed, batch)
 
     def is_history(self, partition):

@@ -82,7 +82,8 @@ def rows_leave_for_a_cause(known, step):
         left += len(gone)
         if _is_replaced_by_rival(known, partition, step):
             continue
-        if known.is_settled(partition, step.before) and not known.ever_restored:
+        on_its_merits = partition not in known.went_out_waived
+        if known.is_settled(partition, step.before) and on_its_merits and not known.ever_restored:
             yield 2, "rows past retention were changed", partition
         elif not _is_replaced_by_its_batch(known, partition, step):
             yield 2, "rows left with no cause", partition
@@ -199,13 +200,16 @@ def run_saw_what_was_loaded(step, since):
             yield 6, "only a sweep published rows that were loaded before the run", partition
 
 
-def status_tells_the_truth(known, view, refused, incidents):
-    """Given the batches whose last judgement was a refusal, and those that `status` lists, after a sweep."""
+def status_tells_the_truth(known, view, refused, incidents, *, swept):
+    """Given the batches whose last judgement was a refusal, and those that `status` lists."""
     listed = {batch for _, batch in incidents}
     for batch in {batch for _, batch in refused} - listed:
         yield 7, "status does not list a batch that was refused", batch
     for feed, batch in known.batches():
         for partition in known.partitions(feed, batch) if batch not in listed else ():
+            if not swept and known.landed(partition) < view.of(partition):
+                # Only a sweep sees that a row was deleted.
+                continue
             if not _may_be_called_published(known, partition, view) and not _may_rest(known, partition, view):
                 yield 7, "status lists nothing against a batch that is not published as it should be", partition
     for batch in listed:
@@ -225,9 +229,11 @@ def _may_rest(known, partition, view):
 
 def _is_to_be_left_alone(known, feed, batch, view):
     partitions = set(known.partitions(feed, batch))
-    for manifest in filter(None, [known.written_under.get(partition) for partition in partitions]):
+    for manifest in filter(None, [known.agreed.get((feed, batch)), *map(known.written_under.get, partitions)]):
         partitions |= {Partition(feed, batch, tenant) for tenant in manifest.lines if tenant not in known.erased}
     intact = all(known.verified.get(p) == view.of(p) and not known.is_declared_anew(p) for p in partitions)
+    # Rows that land in a partition which went out empty have never been looked at.
+    intact = intact and all(view.of(p) or not known.landed(p) for p in partitions)
     purged = not known.manifest(feed, batch) or not known.landed_in_batch(feed, batch)
     no_fault = known.past_retention or (purged and known.settings.landing_retention == "off")
     return bool(partitions) and intact and no_fault and not known.ever_restored

@@ -4,6 +4,11 @@ from tests.laws.knowledge import NO_ROWS, Partition, Waiver
 from tests.support.lab import SIGNED
 
 
+def says_to_undo(incident):
+    """In a delivery, it is the finding that names the command."""
+    return any("`withdraw --undo`" in (finding["detail"] or "") for finding in incident["findings"])
+
+
 class People:
     def __init__(self, site, names, referee):
         self.site, self.names, self.referee, self.known = site, names, referee, referee.known
@@ -34,10 +39,13 @@ class People:
 
     def authorized(self, feed, batch):
         manifest = self.known.manifest(feed, batch)
-        if manifest is None or manifest != self.known.agreed.get((feed, batch)):
+        if manifest is None or manifest != self.known.agreed.get((feed, batch)) or self.known.settings_changed:
             self.referee.stir()
         if manifest:
             self.known.agreed[feed, batch] = manifest
+            self.known.cancelled.discard((feed, batch))
+        else:
+            self.known.cancelled.add((feed, batch))
 
     def waive(self, feed, batch, typed=None):
         if (feed, batch) not in self.referee.incidents and not self.known.disturbed:
@@ -97,6 +105,8 @@ class People:
         for partition, sets in lifted.items() if done.exit_code == 0 else ():
             del known.withdrawn[partition]
             known.lifted.add(partition)
+            # Rows that a restore brought back are taken out again before the withdrawal is lifted.
+            self.taken_back |= {partition} if known.disturbed else set()
             if partition in known.written and any(known.written[partition] <= rows for rows in sets):
                 known.departed -= {(partition, row) for row in known.written[partition]}
         return done
@@ -129,6 +139,8 @@ class People:
             else:
                 continue
             typed |= self._must_work(done, f"the {words[0]} that status advises", law=5)
+        if not typed and says_to_undo(incident):
+            typed = self._must_work(self.undo(batch), "the withdraw that status advises", law=5)
         return typed
 
     def _emptied(self, feed, batch, incident):

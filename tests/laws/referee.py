@@ -67,11 +67,12 @@ class Referee:
         self.view = view
         return step
 
-    def see_status(self, incidents):
-        """Call this once a run and a sweep have both seen all that has happened."""
+    def see_status(self, incidents, *, swept):
+        """Call this once the gate has run. `swept` says that a sweep has seen all that has happened."""
         self.incidents, self.is_quiet = incidents, True
         self.known.disturbed = self.known.edited_by_hand = False
-        self.report("status", laws.status_tells_the_truth(self.known, self.view, self.refused, set(incidents)))
+        untrue = laws.status_tells_the_truth(self.known, self.view, self.refused, set(incidents), swept=swept)
+        self.report("status", untrue)
         self.report("status", laws.table_is_sound(self.known, Step("status", self.view, self.view, {})))
 
     def back_up(self):
@@ -124,6 +125,9 @@ class Referee:
             if partition in changed or not step.before.stands(partition) or (passed and state == "published"):
                 known.written[partition], known.written_under[partition] = new, known.manifest(*partition[:2])
                 known.verified.pop(partition, None)
+                known.went_out_waived = known.went_out_waived - {partition} | (
+                    {partition} if state == "waived" else set()
+                )
                 if passed:
                     known.verified[partition] = new
                     known.adopted.discard(partition)

@@ -62,6 +62,7 @@ def _single_events():
     for mix in mixes():
         histories = [History(opening) for opening in OPENINGS if opening not in ("unsaved", "unjudged")]
         histories += [History("unjudged", (event,)) for event in (*WRONG, "restate", "empty_tenant")]
+        histories.append(History("unjudged", ("lose_item", "restate")))
         for events in [*((event,) for event in OWN), ("waive", "revoke"), ("withdraw", "undo")]:
             histories += [History(opening, events) for opening in (*_MAIN_OPENINGS, next(turns))]
         next(turns)

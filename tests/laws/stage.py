@@ -12,7 +12,7 @@ import pytest
 from tests.laws import laws
 from tests.laws.events import BY_HAND, OPENINGS, RULINGS, SHARED, WAIT, History
 from tests.laws.failures import narrate
-from tests.laws.people import People
+from tests.laws.people import People, says_to_undo
 from tests.laws.producer import now
 from tests.laws.referee import Referee
 from tests.laws.settings import RETENTION_DAYS, Settings
@@ -67,7 +67,13 @@ class Stage:
             self._happen_to_all(shared) if shared else self._happen_to_each(place)
         if self.timeline and self.timeline[-1]:
             self._run_every_way()
-        self._judge("run by dates", "run", *self.dates)
+        for referee in self.referees:
+            # No plain run judges a published batch again for a changed setting, so this one may be the first to.
+            if referee.known.settings_changed:
+                referee.stir()
+        # Dates that match no batch would be a finding of their own.
+        if any(referee.known.has_anything_to_judge() for referee in self.referees):
+            self._judge("run by dates", "run", *self.dates)
         self._read_status()
         self._mend()
 
@@ -217,7 +223,7 @@ class Stage:
         self.site.declare(settings)
         for referee in self.referees:
             referee.stir()
-            referee.known.settings = settings
+            referee.known.settings, referee.known.settings_changed = settings, True
             referee.known.overlaps.add(settings.overlap)
 
     def _run_every_way(self):
@@ -241,7 +247,7 @@ class Stage:
                 break
             self._load(delivered)
             self._judge("mending", "run")
-            self._read_status()
+            self._read_status(swept=False)
         for referee in self.referees:
             reasons = sorted({reason for incident in referee.incidents.values() for reason in incident["reasons"]})
             if referee.is_red:
@@ -252,7 +258,7 @@ class Stage:
         """`withdraw --undo` covers both feeds of a delivery, so it is typed once."""
         people, typed = self.people[number], set()
         for (feed, batch), incident in people.referee.incidents.items():
-            is_done = batch in typed and "WITHDRAWN" in incident["reasons"]
+            is_done = batch in typed and ("WITHDRAWN" in incident["reasons"] or says_to_undo(incident))
             if not is_done and people.follow_advice(feed, batch, incident):
                 typed.add(batch)
         return bool(typed)
@@ -292,7 +298,7 @@ class Stage:
         for (feed, *_), publication_id in publication_ids.items():
             self.highest_ids[feed] = max(self.highest_ids[feed], publication_id)
 
-    def _read_status(self):
+    def _read_status(self, *, swept=True):
         listed = []
         for feed in self.site.status():
             assert not feed.get("fault"), f"law 7: status shows an outage after a run that ended: {feed['fault']}"
@@ -302,7 +308,7 @@ class Stage:
             listed += [one | {"feed": feed["feed"], "findings": findings[one["batch_id"]]} for one in feed["incidents"]]
         incidents = self.site.by_history(listed)
         for number, referee in enumerate(self.referees):
-            referee.see_status(incidents[number])
+            referee.see_status(incidents[number], swept=swept)
 
     def _current(self):
         return sorted(self.site.select("_current_batch_id, batch_id, record_id", "published_batch_current"))

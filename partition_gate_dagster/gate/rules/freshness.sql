@@ -5,8 +5,13 @@
 {% call broken('gate_batches') %}
     ('STALE', {{ not per_partition }} and {{ stale }}),
     -- A roster's holiday has no rows to age. Its lines have a minimum of 0 and no deadline.
+    -- Nor has a batch that is left with only partitions that went out empty, as after an erasure.
     ('NO_TIMESTAMP',
-        newest_at is null and not has_future_time and not (
+        newest_at is null and not has_future_time and batch_id not in (
+            select batch_id from gate_census
+            group by batch_id
+            having bool_and((state = 'published' and published_row_count + observed_row_count = 0) is true)
+        ) and not (
             {{ has_roster and settings.counts == 'at_least' }} and has_manifest and observed_row_count = 0
             and batch_id not in (
                 select batch_id from gate_declared where expected_row_count <> 0 or delivery_deadline is not null

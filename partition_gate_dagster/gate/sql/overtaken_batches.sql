@@ -1,19 +1,24 @@
--- The run's batches to judge again: held for a partition that is now superseded, or skipped for one that no longer is.
+-- The run's batches to judge again: those that were refused and have had a partition superseded since, and those that
+-- were skipped for a partition that no longer is.
 with superseded as materialized (
     select batch_id, partition_key from {{ ledger }}.superseded_partition
     where gate_run_id = {{ gate_run_id }}
+),
+
+skipped as materialized (
+    select batch_id, partition_key from {{ ledger }}.excuse
+    where gate_run_id = {{ gate_run_id }} and why = 'superseded'
 )
 
 select batch_id from (
-    select batch_id, {{ ledger }}.partition_key(tenant_id, business_date) from {{ ledger }}.finding_status
-    where gate_run_id = {{ gate_run_id }} and is_open
-    intersect
     select * from superseded
+    except
+    select * from skipped
 ) as no_longer_owed
+where batch_id in (select batch_id from {{ ledger }}.finding_status where gate_run_id = {{ gate_run_id }} and is_open)
 union
 select batch_id from (
-    select batch_id, partition_key from {{ ledger }}.excuse
-    where gate_run_id = {{ gate_run_id }} and why = 'superseded'
+    select * from skipped
     except
     select * from superseded
 ) as owed_again;

@@ -25,19 +25,24 @@ from {{ ledger }}.published_partition as held
 inner join {{ ledger }}.publication on held.confirmed_by = publication.publication_id
 where held.feed = {{ feed }} and held.batch_id = any({{ batch_ids }}::text[]);
 
--- Rows that were adopted, or found after a restore, have no revision. They count as of the first that declared them.
+-- Rows that were adopted, or found after a restore, did not go out under a manifest line. They count as of the first
+-- line that declared them, in their own revision if the ledger knows it.
 update gate_held set (manifest_revision, expected_row_count) = (
-    select authorized.manifest_revision, line.expected_row_count
-    from {{ ledger }}.revision_authorization as authorized
-    inner join {{ ledger }}.authorized_partition as line on authorized.authorization_id = line.authorization_id
-    where
-        authorized.feed = {{ feed }}
-        and authorized.batch_id = gate_held.batch_id
-        and {{ ledger }}.partition_key(line.tenant_id, line.business_date) = gate_held.partition_key
-    order by authorized.authorization_id
-    limit 1
+    select coalesce(gate_held.manifest_revision, min(first_line.manifest_revision)), min(first_line.expected_row_count)
+    from (
+        select authorized.manifest_revision, line.expected_row_count
+        from {{ ledger }}.revision_authorization as authorized
+        inner join {{ ledger }}.authorized_partition as line on authorized.authorization_id = line.authorization_id
+        where
+            authorized.feed = {{ feed }}
+            and authorized.batch_id = gate_held.batch_id
+            and (authorized.manifest_revision = gate_held.manifest_revision) is not false
+            and {{ ledger }}.partition_key(line.tenant_id, line.business_date) = gate_held.partition_key
+        order by authorized.authorization_id
+        limit 1
+    ) as first_line
 )
-where manifest_revision is null;
+where manifest_revision is null or confirmed_in_run is null;
 
 set local enable_nestloop = off;
 
