@@ -27,8 +27,8 @@ Standing = Literal[
 class Facts(NamedTuple):
     """What is known about one batch's share of one tenant and date."""
 
-    # What the ledger says stands for it.
-    state: State | Literal["unpublished"] = "unpublished"
+    # What the ledger says stands for it. `lifted` is a withdrawal that was undone, before the rows are out again.
+    state: State | Literal["unpublished", "lifted"] = "unpublished"
     has_published_rows: bool = False
     # The manifest has a line for it now.
     declared: bool = True
@@ -54,7 +54,7 @@ def standing_of(facts: Facts, *, audit: bool = False) -> Standing:
     """An audit reports what is in the tables now, so only `landing_retention` settles a partition in one."""
     if facts.state == "unpublished":
         return "superseded" if facts.superseded else _by_the_rules(facts)
-    if facts.state in ("waived", "withdrawn"):
+    if facts.state in ("waived", "withdrawn", "lifted"):
         return _standing_of_unverified(facts)
     if facts.has_landed_rows and not facts.has_published_rows:
         # It went out empty, so these rows have never been looked at, however old their date is.
@@ -74,6 +74,8 @@ def _standing_of_unverified(facts: Facts) -> Standing:
         return "adopted"
     if _is_absent(facts) and facts.manifest == "present" and not facts.has_published_rows:
         return "dropped"
+    if facts.state == "lifted":
+        return "judge"
     if facts.state == "withdrawn":
         return "unverified" if not facts.declared and (_is_purged(facts) or _is_absent(facts)) else "judge"
     if _is_dropped(facts) and facts.retention != "past":

@@ -750,6 +750,7 @@ where
 -- The partitions of a census for which another batch stands: a newer one under `overlap: replace`, or, where the
 -- manifests' times do not say, one that has already taken the partition from this batch.
 -- If a restore has lost the restatement's rows, the partition stays superseded until a revision drops the restatement.
+-- It also stays so after a change to `overlap: append`, or its rows would go out again beside the restatement's.
 create view superseded_partition as
 select
     census.gate_run_id,
@@ -760,7 +761,7 @@ inner join batch_census
     on census.gate_run_id = batch_census.gate_run_id and census.batch_id = batch_census.batch_id
 inner join gate_run on census.gate_run_id = gate_run.gate_run_id
 inner join feed on gate_run.feed = feed.feed
-where feed.settings ->> 'overlap' <> 'append' and coalesce((
+where coalesce((
     select
         not bool_or(holder.batch_id = census.batch_id) and bool_or(case
             when feed.settings ->> 'overlap' = 'replace' and holder.manifest_created_at <> census.manifest_created_at
@@ -778,7 +779,10 @@ where feed.settings ->> 'overlap' <> 'append' and coalesce((
             )
         end)
     from published_partition as holder
-    where holder.feed = feed.feed and holder.partition_key = census.partition_key
+    where
+        feed.settings ->> 'overlap' <> 'append'
+        and holder.feed = feed.feed
+        and holder.partition_key = census.partition_key
 ), (
     select own.cause = 'restated' and not exists (
         select
@@ -905,7 +909,18 @@ cross join lateral (
                     select partition_key from superseded_partition
                     where gate_run_id = batch.census_run_id and batch_id = batch.batch_id
                 ) then 'superseded'
-                when excuse = 'settled' then case when holding_state is null then 'superseded' else 'passed' end
+                -- Rows that a restore has lost since are waiting to go out again.
+                when excuse = 'settled' and holding_state is null and partition_key not in (
+                    select partition_key(lost.tenant_id, lost.business_date)
+                    from partition_change as lost
+                    inner join publication on lost.publication_id = publication.publication_id
+                    where
+                        publication.feed = batch.feed
+                        and publication.published_at > batch.judged_at
+                        and lost.batch_id = batch.batch_id
+                        and lost.cause = 'lost'
+                ) then 'superseded'
+                when excuse = 'settled' then 'passed'
                 when batch.final_decision = 'UNKNOWN' then 'failed'
                 when cardinality(reasons || batch_reasons) = 0
                     then case when excuse = 'kept' and holding_state is null then 'superseded' else 'passed' end

@@ -76,10 +76,13 @@ def _to_recover(reasons: set[str], batch: list[str], again: list[str]) -> list[S
     own = reasons - {"DELIVERY_INCOMPLETE"}
     if not own:
         return [Step("Deal with what the finding says of the other table of its delivery, then:", again)]
+    undo = ["withdraw", "--undo", *batch, *_SIGNED]
     if own == {"WITHDRAWN"}:
         advice = "Have the rows corrected, in every table of the delivery if there is one; or let them out as they are:"
-        return [Step(advice, ["withdraw", "--undo", *batch, *_SIGNED]), Step("Then:", again)]
+        return [Step(advice, undo), Step("Then:", again)]
     steps = [Step("List what to ask for:", ["missing", *again[1:]])]
+    if "WITHDRAWN" in own:
+        steps.append(Step("If the withdrawn rows are right after all, let them out:", undo))
     partition = [*batch, "--tenant", "TENANT", *_SIGNED]
     if "LOW_VOLUME" in own:
         advice = "If the tenant really is that small now, one waiver also lowers its usual size for later days:"

@@ -101,6 +101,11 @@ def test_rows_with_no_manifest_may_be_history_to_adopt_but_a_missing_batch_is_no
     assert commands("MANIFEST_MISSING", "MANIFEST_ALTERED") == ["run", "authorize"]
 
 
+def test_lifting_a_withdrawal_is_offered_beside_other_findings_too():
+    steps = next_steps(Decision.RECOVER, ["WITHDRAWN", "ROWS_REMOVED"], "b1", None)
+    assert ["withdraw", "--undo"] in [step.arguments[:2] for step in steps]
+
+
 def test_a_block_on_a_whole_source_is_refused(lab):
     text = (lab.directory / "models/sources.yml").read_text()
     lab.write("models/sources.yml", text.replace("  tables:", "  config: {meta: {partition_gate: {}}}\n  tables:"))

@@ -88,6 +88,16 @@ def test_the_newest_restatement_stands_in_whatever_order_they_are_judged(lab, ru
     assert lab.states("old") == {A: "superseded", B: "superseded", C: "published", ZERO: "published"}
 
 
+def test_a_restated_batch_does_not_come_back_when_the_feed_begins_to_append(lab):
+    lab.declare(overlap="replace")
+    for batch in ("old", "new"):
+        lab.deliver(batch, {A: 1})
+        lab.run(batch)
+    lab.declare(overlap="append")
+    assert (lab.run("old")["final_decision"], lab.published("batch_id")) == ("PUBLISH", ["new"])
+    assert lab.states("old") == {A: "superseded"}
+
+
 def test_a_restatement_that_fails_or_is_no_newer_replaces_nothing(lab):
     lab.declare(overlap="replace")
     for batch in ("first", "tied", "undated"):

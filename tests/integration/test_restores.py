@@ -129,6 +129,18 @@ def test_rows_found_after_a_restore_leave_when_their_line_is_taken_out_and_autho
     assert (lab.cli("run").exit_code, lab.published()) == (0, lab.landed())
 
 
+def test_settled_rows_that_a_restore_has_lost_can_be_withdrawn_before_they_go_out_again(lab):
+    lab.declare(landing_retention="1d")
+    lab.judge()
+    back_up(lab)
+    lab.deliver()
+    lab.run()
+    lab.run()
+    restore(lab, "table")
+    assert lab.cli("withdraw", "--batch", BATCH, "--tenant", "tenant_a", *SIGNED).exit_code == 0
+    assert (lab.states()["tenant_b"], lab.cli("run").exit_code, lab.published()) == ("held", 20, [])
+
+
 def test_a_withdrawal_that_was_lifted_stays_lifted_in_a_restored_table(lab):
     lab.deliver()
     lab.run()

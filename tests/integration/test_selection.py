@@ -50,6 +50,19 @@ def test_a_batch_whose_manifest_is_refused_fails_no_run_that_restates_all_of_it(
     assert (lab.cli("run").exit_code, set(lab.published("batch_id"))) == (0, {"fix"})
 
 
+def test_a_refused_batch_that_others_have_taken_over_is_forgotten_once_it_is_deleted(lab):
+    lab.declare(publish="partition")
+    lab.deliver("old", {"tenant_a": 1, "tenant_b": 1}, but=["tenant_b"])
+    lab.judge()
+    lab.cli("withdraw", "--batch", "old", *SIGNED)
+    lab.deliver("new", {"tenant_a": 2, "tenant_b": 2})
+    lab.run("new")
+    assert lab.run("old")["final_decision"] == "REJECT_MANIFEST"
+    for table in ("source_events", "expected_partitions", "delivery_completion"):
+        lab.sql(f"delete from {table} where batch_id = 'old'")
+    assert (lab.cli("run").exit_code, lab.cli("status", "--json").json["feeds"][0]["incidents"]) == (0, [])
+
+
 def test_a_partition_is_owed_again_when_its_restatement_is_dropped(lab):
     lab.declare(overlap="replace", revisions="latest", completions=None)
     lab.deliver("first", {"tenant_a": 1, "tenant_b": 1})

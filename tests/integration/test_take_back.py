@@ -83,6 +83,16 @@ def test_erasing_the_only_tenant_with_rows_raises_no_alarm(lab):
     assert (lab.run()["final_decision"], lab.states()) == ("PUBLISH", {"tenant_b": "published"})
 
 
+def test_a_lifted_withdrawal_whose_manifest_has_gone_asks_for_the_manifest(lab):
+    lab.deliver()
+    lab.run()
+    lab.sql("truncate expected_partitions")
+    for undo in ((), ("--undo",)):
+        lab.cli("withdraw", "--batch", BATCH, "--tenant", "tenant_a", *SIGNED, *undo)
+    found = {finding["reason"] for finding in lab.run()["findings"]}
+    assert ("MANIFEST_MISSING" in found, "WITHDRAWN" in found) == (True, False)
+
+
 def test_withdrawn_rows_stay_out_among_late_rows_and_when_they_are_loaded_again(lab):
     lab.declare(counts="at_least", completions=None)
     lab.deliver(tenants={"tenant_a": 2})

@@ -220,6 +220,8 @@ def status_tells_the_truth(known, view, refused, incidents, *, swept):
 def _may_rest(known, partition, view):
     if any(taken <= known.landed(partition) for taken in known.withdrawn.get(partition, ())):
         return view.state(partition) == "withdrawn"
+    if view.state(partition) == "waived" and known.is_purged(partition):
+        return True
     kept = known.past_retention and view.stands(partition)
     rests = view.of(partition) == known.landed(partition) or kept or known.is_purged(partition)
     # A revision can drop only what an earlier one declared. Other adopted rows stay until someone withdraws them.

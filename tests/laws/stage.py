@@ -200,6 +200,7 @@ class Stage:
         self._declare(replace(self.settings, delivery="on"))
         if self.settings.revisions == "manual":
             self._authorize_all()
+            self._look("a ruling")
 
     def _add_column(self):
         self.site.alter("add if not exists channel text default 'shop'")
@@ -355,10 +356,16 @@ def _deliver_rightly(referee):
             producer.resend()
         elif taken and referee.known.settings.overlap == "refuse":
             producer.give_up(batch, taken)
-        elif taken or any(one["reason"] == "ROWS_REMOVED" and one["observed_row_count"] for one in findings):
+        elif taken or any(map(_is_for_a_smaller_count, findings)):
             # Only a new revision can say which batch is the newer, or state a count that no completion carries.
             producer.send_revision(batch, exact=True)
     if producer.snapshot() == before:
         return False
     referee.stir()
     return True
+
+
+def _is_for_a_smaller_count(finding):
+    """A partition that waits for the one that its rows moved to is no fault of the producer's."""
+    has_rows = finding["reason"] == "ROWS_REMOVED" and finding["observed_row_count"]
+    return has_rows and "rows have moved to" not in finding["detail"]

@@ -42,6 +42,7 @@ EXAMPLES = {
     "which is no longer declared": (NEVER_CAME._replace(declared=False, authorized=False), "dropped"),
     "a withdrawal past retention": (WITHDRAWN._replace(retention="past"), "judge"),
     "a withdrawal whose manifest was purged": (WITHDRAWN._replace(declared=False, manifest="gone"), "unverified"),
+    "which is then lifted": (WITHDRAWN._replace(state="lifted", declared=False, manifest="gone"), "judge"),
 }
 
 _VALUES = [
@@ -52,7 +53,7 @@ _VALUES = [
 
 def is_possible(facts):
     return (
-        not (facts.has_published_rows and facts.state in ("unpublished", "withdrawn"))
+        not (facts.has_published_rows and facts.state in ("unpublished", "withdrawn", "lifted"))
         and (facts.shortfall == "none" or facts.has_published_rows)
         and (facts.shortfall != "none" or facts.has_landed_rows or not facts.has_published_rows)
         and not (facts.superseded and facts.state != "unpublished")
@@ -91,7 +92,9 @@ RULES = {
     ),
     "a whole delivery is always judged unless its partition has passed": lambda f, s: (
         s == "judge"
-        or not (f.state in ("waived", "withdrawn") and f.declared and f.has_landed_rows and f.shortfall == "none")
+        or not (
+            f.state in ("waived", "withdrawn", "lifted") and f.declared and f.has_landed_rows and f.shortfall == "none"
+        )
     ),
     "only an adoption lets rows follow with no manifest": lambda f, s: s != "adopted" or f.manifest == "adopted",
     "only a waiver or a withdrawal leaves findings to keep": lambda f, s: (

@@ -6,8 +6,6 @@ inner join {{ ledger }}.batch_census as measured
 where
     batch.feed = {{ feed }}
     and batch.batch_id not in (select unnest({{ present_batch_ids }}::text[]))
-    and not exists (
-        select from {{ ledger }}.released_batch
-        where released_batch.feed = {{ feed }} and released_batch.batch_id = batch.batch_id
-    )
+    and {% include 'gate/holds_nothing.sql' %}
+
 order by batch.batch_id;

@@ -38,7 +38,13 @@ partitions as (
 select
     batch_id,
     partition_key,
-    coalesce(state, 'unpublished') as state,
+    case
+        when state = 'withdrawn' and (batch_id, partition_key) not in (
+            select batch_id, partition_key from {{ ledger }}.standing_withdrawal
+            where feed = {{ feed }} and batch_id = any({{ batch_ids }}::text[])
+        ) then 'lifted'
+        else coalesce(state, 'unpublished')
+    end as state,
     (published_row_count > 0) is true as has_published_rows,
     declared,
     authorized,

@@ -1,4 +1,4 @@
--- Retire each batch that is neither declared nor landed, never went out, and owes nothing: a mistyped id, say.
+-- Retire each batch that is neither declared nor landed, holds nothing, and owes nothing: a mistyped id, say.
 -- What its authorized manifest declared is owed until another batch publishes it, so deleting a manifest hides no gap.
 insert into {{ ledger }}.retirement (judgement_id)
 select batch.judgement_id
@@ -7,10 +7,8 @@ where
     batch.feed = {{ feed }}
     and batch.batch_id is not null
     and batch.batch_id <> all({{ present_batch_ids }}::text[])
-    and not exists (
-        select from {{ ledger }}.released_batch
-        where released_batch.feed = {{ feed }} and released_batch.batch_id = batch.batch_id
-    )
+    and {% include 'gate/holds_nothing.sql' %}
+
     and not exists (
         select
         from {{ ledger }}.authorized_partition as owed
