@@ -28,7 +28,6 @@ class Compared(NamedTuple):
     publication_id: int = 0
     # Why those rows were removed, if the ledger knows that they were.
     removed_for: Cause | None = None
-    manifest_created_at: datetime | None = None
 
 
 def plan_mending(compared: Iterable[Compared], *, exclusive: bool) -> Plan:
@@ -48,9 +47,7 @@ def plan_mending(compared: Iterable[Compared], *, exclusive: bool) -> Plan:
             plan.remove(partition, one.removed_for, one.rows)
         else:
             # This ledger has not verified these rows, so they are `adopted` until they are judged again.
-            known = recorded or Entry(
-                partition, "adopted", Contents(0, None), manifest_created_at=one.manifest_created_at
-            )
+            known = recorded or Entry(partition, "adopted", Contents(0, None))
             contents = Contents(one.rows, None)
             plan.found[partition] = known._replace(
                 state="adopted", contents=contents, publication_id=one.publication_id
@@ -111,7 +108,6 @@ def _compare(db: Database, tables: FeedTables, among: list[BatchPartition] | Non
             row["table_rows"],
             row["table_publication_id"],
             row["removed_for"],
-            row["ledger_ends_at"],
         )
         for row in rows
     ]

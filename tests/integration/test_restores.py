@@ -141,6 +141,47 @@ def test_settled_rows_that_a_restore_has_lost_can_be_withdrawn_before_they_go_ou
     assert (lab.states()["tenant_b"], lab.cli("run").exit_code, lab.published()) == ("held", 20, [])
 
 
+def test_a_withdrawal_covers_the_newer_rows_that_a_restored_table_has_lost(lab):
+    lab.deliver(tenants={"tenant_a": 2})
+    lab.run()
+    back_up(lab)
+    lab.sql("update source_events set amount = 1, loaded_at = now()")
+    lab.run()
+    restore(lab, "table")
+    lab.cli("withdraw", "--batch", BATCH, *SIGNED)
+    assert (lab.cli("run").exit_code, lab.published()) == (20, [])
+    lab.sql("update source_events set amount = 2, loaded_at = now()")
+    assert (lab.cli("run").exit_code, lab.published("amount")) == (0, [2, 2])
+
+
+def test_a_withdrawal_that_was_repeated_for_a_restored_ledger_outlasts_a_restore_of_the_table(lab):
+    lab.deliver(tenants={"tenant_a": 2})
+    lab.run()
+    back_up(lab)
+    for what in ("ledger", "table"):
+        assert lab.cli("withdraw", "--batch", BATCH, *SIGNED).exit_code == 0
+        restore(lab, what)
+    assert (lab.cli("run").exit_code, lab.published()) == (20, [])
+
+
+def test_a_restored_ledger_does_not_undo_a_restatement_whose_manifest_has_gone(lab):
+    lab.declare(overlap="replace")
+    lab.judge()
+    back_up(lab)
+    for batch in (BATCH, "fix"):
+        lab.deliver(batch, {"tenant_a": 1})
+        lab.sql("update expected_partitions set manifest_created_at = now() where batch_id = %s", batch)
+        lab.judge()
+    lab.sql("delete from expected_partitions where batch_id = 'fix'")
+    restore(lab, "ledger")
+    assert [one["reason"] for one in lab.run()["findings"]] == ["PARTITION_ALREADY_PUBLISHED"]
+    assert lab.published("batch_id") == ["fix"]
+
+    lab.deliver("later", {"tenant_a": 1})
+    lab.sql("update expected_partitions set manifest_created_at = now() where batch_id = 'later'")
+    assert (lab.run("later")["final_decision"], lab.published("batch_id")) == ("PUBLISH", ["later"])
+
+
 def test_a_withdrawal_that_was_lifted_stays_lifted_in_a_restored_table(lab):
     lab.deliver()
     lab.run()

@@ -86,6 +86,9 @@ def can_follow(settings, history, event):
         return False
     if history.opening == "unjudged" and not earlier and event not in _PRODUCED:
         return False
+    if event == "insert_by_hand" and settings.partition_by != "off":
+        # The table has no child for a row that lacks the gate's date.
+        return False
     if event in _ONLY_AFTER:
         return bool(_ONLY_AFTER[event].intersection(earlier))
     if event == "waive":

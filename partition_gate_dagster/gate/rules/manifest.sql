@@ -48,16 +48,21 @@ altered as (
     {% endcall %}
 ),
 
+-- Rows that were found after a restore may be a restatement whose manifest has gone. It is older than `found_at`.
 owners as (
-    select batch_id, partition_key, manifest_created_at, state
-    from {{ ledger }}.published_partition
+    select
+        batch_id, partition_key, manifest_created_at, state,
+        case when state = 'adopted' and (
+            select gate_run_id is null from {{ ledger }}.publication where publication_id = held.confirmed_by
+        ) then published_at end as found_at
+    from {{ ledger }}.published_partition as held
     where
         feed = {{ feed }}
         and partition_key = any(array(select distinct partition_key from gate_census))
         and {{ settings.overlap != 'append' }}
     union all
     -- An audit publishes nothing, so it treats the batches that it has passed as published when it looks for overlaps.
-    select batch_id, partition_key, manifest_created_at, 'published'
+    select batch_id, partition_key, manifest_created_at, 'published', null
     from {{ ledger }}.census
     where gate_run_id = any({{ assumed_run_ids }}::text[]) and batch_id = any({{ assumed_batch_ids }}::text[])
 ),
@@ -67,7 +72,10 @@ contested as (
         census.batch_id,
         partition_key,
         min(owners.batch_id) as owner_batch_id,
-        bool_or(coalesce(owners.manifest_created_at = census.manifest_created_at, owners.state <> 'adopted')) as unordered
+        bool_or(coalesce(
+            owners.manifest_created_at = census.manifest_created_at,
+            owners.state <> 'adopted' or (found_at is not null and (census.manifest_created_at > found_at) is not true)
+        )) as unordered
     from gate_census as census
     inner join owners using (partition_key)
     where census.declared

@@ -1,6 +1,6 @@
 -- Partitions in which any older copy of the table must differ from the ledger.
 -- A copy from before the newest write that still stands lacks that write. A later copy has rows that were removed
--- since; and if it has any that one publication removed, it has those of them that were written first.
+-- or lost since; and if it has any that one publication removed, it has those of them that were written first.
 with newest_write as (
     select changed.*
     from (
@@ -31,11 +31,19 @@ with newest_write as (
 
 removals as (
     select distinct on (removed.publication_id) removed.*
-    from {{ ledger }}.partition_change as removed
+    from (
+        select * from {{ ledger }}.partition_change
+        where rows_removed > 0
+        union all
+        select * from {{ ledger }}.partition_change
+        where cause = 'lost' and publication_id = any(array(
+            select publication_id from {{ ledger }}.publication
+            where feed = {{ feed }} and gate_run_id is null
+        ))
+    ) as removed
     inner join {{ ledger }}.publication on removed.publication_id = publication.publication_id
     where
         publication.feed = {{ feed }}
-        and removed.rows_removed > 0
         and removed.publication_id > coalesce((select publication_id from newest_write), 0)
     order by removed.publication_id, (
         select max(written.publication_id)

@@ -1,4 +1,9 @@
 -- Every batch's share of each tenant and date on which the ledger and the published table differ.
+{% set is_its_withdrawal %}
+withdrawn.feed = {{ feed }}
+and withdrawn.batch_id = compared.batch_id
+and withdrawn.partition_key = {{ ledger }}.partition_key(compared.tenant_id, compared.business_date)
+{% endset %}
 with in_table as (
     select
         *,
@@ -45,6 +50,11 @@ select
     business_date::text as business_date,
     case
         when tenant_id in (select tenant_id from {{ ledger }}.erasure where feed = {{ feed }}) then 'erase'
+        -- A withdrawal that was repeated after a restore of the ledger found no rows to remove.
+        when state = 'withdrawn' and exists (
+            select from {{ ledger }}.standing_withdrawal as withdrawn
+            where {{ is_its_withdrawal }} and withdrawn.confirmed_by >= compared.table_publication_id
+        ) then 'withdraw'
         -- Restated rows count again if their restatement is lost, so mending.py decides on those.
         else (
             select case when changed.change = 'written' then 'corrected' else nullif(changed.cause, 'restated') end
@@ -61,21 +71,12 @@ select
                 and case
                     when changed.cause <> 'withdraw' then coalesce(compared.row_count, 0) = 0
                     -- A withdrawal that was lifted stays lifted.
-                    else exists (
-                        select from {{ ledger }}.standing_withdrawal as withdrawn
-                        where
-                            withdrawn.feed = {{ feed }}
-                            and withdrawn.batch_id = compared.batch_id
-                            and withdrawn.partition_key
-                            = {{ ledger }}.partition_key(compared.tenant_id, compared.business_date)
-                    )
+                    else exists (select from {{ ledger }}.standing_withdrawal as withdrawn where {{ is_its_withdrawal }})
                 end
                 and (changed.change = 'withdrawn' or changed.row_count = 0)
             order by changed.publication_id desc
             limit 1
         )
-    end as removed_for,
-    -- Rows that this ledger does not know were published after its last publication.
-    (select max(published_at) from {{ ledger }}.publication where feed = {{ feed }}) as ledger_ends_at
+    end as removed_for
 from compared
 where differs;
