@@ -71,7 +71,10 @@ select
                 and case
                     when changed.cause <> 'withdraw' then coalesce(compared.row_count, 0) = 0
                     -- A withdrawal that was lifted stays lifted.
-                    else exists (select from {{ ledger }}.standing_withdrawal as withdrawn where {{ is_its_withdrawal }})
+                    else exists (
+                        select from {{ ledger }}.standing_withdrawal as withdrawn
+                        where {{ is_its_withdrawal }}
+                    )
                 end
                 and (changed.change = 'withdrawn' or changed.row_count = 0)
             order by changed.publication_id desc
