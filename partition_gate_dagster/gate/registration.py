@@ -8,7 +8,7 @@ from partition_gate_dagster.warehouses.interface import FeedTables
 _PLACING = ("batch", "tenant", "business_date", "timezone")
 
 
-def register(db: Database, tables: FeedTables, *, has_roster: bool) -> list[str]:
+def register(db: Database, tables: FeedTables) -> list[str]:
     """Record the feed's settings. Return what a person should know of how they differ from the last run's."""
     feed = tables.feed
     settings, project = feed.settings.as_json(), feed.landing.unique_id.split(".")[1]
@@ -23,7 +23,7 @@ def register(db: Database, tables: FeedTables, *, has_roster: bool) -> list[str]
                 f"Feed `{known['feed']}` of dbt project `{known['project']}` already publishes {feed.published.label}. "
                 f"Set another partition_gate.publish_as in {feed.file}."
             )
-    db.execute("gate/register_feed.sql", feed=feed.name, settings=settings | {"has_roster": has_roster}, **now)
+    db.execute("gate/register_feed.sql", feed=feed.name, settings=settings, **now)
     return notices
 
 

@@ -12,7 +12,6 @@ from partition_gate_dagster.ledger.locks import advisory_lock, feed_lock
 from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.project.feed import Feed
 from partition_gate_dagster.project.project import Project
-from partition_gate_dagster.project.roster import has_roster
 from partition_gate_dagster.warehouses.interface import FeedTables
 from partition_gate_dagster.warehouses.open_tables import tables_of
 
@@ -47,7 +46,7 @@ def open_session(project: Project, feeds: Sequence[Feed], progress: Progress = s
         session = Session(project, db, [tables_of(db, feed) for feed in feeds], progress, [])
         for tables in session.feeds:
             session.notify(tables.published.finish_pending())
-            session.notify(register(db, tables, has_roster=has_roster(project.graph, tables.feed)))
+            session.notify(register(db, tables))
         try:
             yield session
         finally:

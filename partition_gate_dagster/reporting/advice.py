@@ -10,6 +10,7 @@ from partition_gate_dagster.ledger.open_ledger import RecordedFeed
 from partition_gate_dagster.reporting.incidents import Incident
 
 _SIGNED = ("--by", "NAME", "--reason", "TEXT")
+_DELIVER_OR_CALL_OFF = "Have it delivered; or, for a closed tenant or a holiday, correct the manifest or roster. Then:"
 _ENDED_BY_AUTHORIZING = {
     "MULTIPLE_MANIFEST_REVISIONS",
     "MANIFEST_REVISION_MISMATCH",
@@ -52,6 +53,8 @@ def next_steps(
     if decision is Decision.HOLD and set(reasons) == {"STALE"}:
         waive = ["waive", *batch, *_SIGNED, "--expires", "24h"]
         return [Step("Have it loaded again; or accept it as it is:", waive), Step("Then:", again)]
+    if decision is Decision.HOLD and "MISSING_DELIVERY" in reasons:
+        return [Step(_DELIVER_OR_CALL_OFF, again)]
     if decision is Decision.HOLD:
         return [Step("Have what is missing delivered, or its load times corrected, then:", again)]
     if "ROSTER_CHANGED" in reasons:
@@ -91,6 +94,8 @@ def _to_recover(reasons: set[str], batch: list[str], again: list[str]) -> list[S
         advice = "If the rows were meant to go, take the old ones back, and the next run publishes what is left:"
         steps.append(Step(advice, ["withdraw", *partition]))
     last = "Have it delivered or corrected, then:" if len(steps) == 1 else "Or have it delivered or corrected. Then:"
+    if own == {"MISSING_DELIVERY"}:
+        last = _DELIVER_OR_CALL_OFF
     if own == {"UNEXPECTED_PARTITION"}:
         last = "If the tenant is new, add it to the manifest or roster; otherwise have the rows corrected. Then:"
     return [*steps, Step(last, again)]
@@ -114,9 +119,6 @@ def advise(incidents: Sequence[Incident], feed: RecordedFeed) -> list[Advice]:
     for first, *others in kinds.values():
         other_ids = [other.batch_id for other in others]
         steps = next_steps(first.decision, first.reasons, first.batch_id, first.manifest_revision, other_ids)
-        if feed.settings.get("has_roster") and first.decision is not Decision.REJECT_MANIFEST:
-            called_off = "Or, if the tenant has closed or the day was a holiday, edit the roster, and then:"
-            steps += [Step(called_off, steps[-1].arguments)] if "MISSING_DELIVERY" in first.reasons else []
         if feed.settings.get("loader") and first.decision is Decision.RECOVER:
             steps.append(Step("Or have the feed's loader fetch it:", ["recover", *steps[-1].arguments[1:]]))
         advice.append(Advice(first.decision, first.reasons, steps))

@@ -101,6 +101,11 @@ def test_rows_with_no_manifest_may_be_history_to_adopt_but_a_missing_batch_is_no
     assert commands("MANIFEST_MISSING", "MANIFEST_ALTERED") == ["run", "authorize"]
 
 
+@pytest.mark.parametrize("decision", [Decision.RECOVER, Decision.HOLD])
+def test_the_advice_on_a_silent_tenant_allows_for_a_holiday(decision):
+    assert "holiday" in next_steps(decision, ["MISSING_DELIVERY"], "b1", None)[-1].advice
+
+
 def test_lifting_a_withdrawal_is_offered_beside_other_findings_too():
     steps = next_steps(Decision.RECOVER, ["WITHDRAWN", "ROWS_REMOVED"], "b1", None)
     assert ["withdraw", "--undo"] in [step.arguments[:2] for step in steps]
