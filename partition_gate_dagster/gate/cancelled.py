@@ -27,7 +27,8 @@ def review_gone_batches(context: Context, present: list[str]) -> list[str]:
     """Retire the batches that are not `present` and owe nothing. Return those whose manifest has only just gone."""
     db, feed = context.session.db, context.tables.feed.name
     leave_out_cancelled(context, None)
-    db.execute("gate/retire_batches.sql", feed=feed, present_batch_ids=present)
+    delivery = context.tables.feed.settings.delivery
+    db.execute("gate/retire_batches.sql", feed=feed, delivery=delivery, present_batch_ids=present)
     owed = db.rows("gate/gone_but_owed.sql", feed=feed, present_batch_ids=present)
     if still := [row["batch_id"] for row in owed if not row["was_judged_with_manifest"]]:
         advice = "Have it supplied again; or, if the batch was called off, cancel it with `partition-gate authorize`."

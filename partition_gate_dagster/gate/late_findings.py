@@ -32,11 +32,11 @@ def add_late_findings(runs: list[FeedRun]) -> bool:
         waiting = (one for other in runs if other is not run for one in _waiting_for(other, run))
         added += _record(run, [*_for_keys(run), *waiting])
     # A finding is never taken back, so each of the rest waits for plans that the earlier ones no longer change.
-    if added or _hold_deferred(runs) or sum(_record(run, _for_repeated_keys(run)) for run in runs):
+    if added or sum(_record(run, _for_repeated_keys(run)) for run in runs):
         return True
     pairs = [(other, run) for run in runs for other in runs if other is not run]
     parted = [one for pair in pairs for one in (*_parted_from(*pair), *_withdrawn_from(*pair))]
-    return sum(_record(run, _within(run, parted)) for run in runs) > 0
+    return sum(_record(run, _within(run, parted)) for run in runs) > 0 or _hold_deferred(runs) > 0
 
 
 def _record(run: FeedRun, late: Iterable[_Late]) -> int:
@@ -158,6 +158,7 @@ def _parted_from(other: FeedRun, run: FeedRun) -> Iterator[_Late]:
         return
     ours, theirs = run.change.plan, other.change.plan
     arriving = ours.writes.keys() - {holding.entry.partition for holding in run.holdings}
+    arriving = {partition for partition in arriving if partition.batch_id not in other.deferred}
     if not arriving:
         return
     rows = run.db.rows("gate/holders.sql", feed=other.tables.feed.name, listed=as_table(arriving))

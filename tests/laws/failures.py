@@ -41,6 +41,8 @@ def narrate(referee, step):
             for one in report["findings"]
         ]
         lines.append(f"    {feed}/{batch}: {' '.join([report['final_decision'], *findings, *report['problems']])}")
+        waits = {one["detail"] for one in report["findings"] if one["reason"] == "DELIVERY_INCOMPLETE"}
+        lines += [f"      {detail}" for detail in sorted(waits)]
     for partition in sorted({*step.after.status, *step.after.rows}) if step.after != step.before else ():
         counts = f"{len(step.after.of(partition))} published, {len(referee.known.landed(partition))} landed"
         lines.append(f"        {partition}: {step.after.state(partition)}, {counts}")

@@ -9,6 +9,18 @@ where
     and batch.batch_id <> all({{ present_batch_ids }}::text[])
     and {% include 'gate/holds_nothing.sql' %}
 
+    {% if delivery %}
+    -- Another feed of the delivery that has published some of it, and is refused, may be waiting for this one.
+    and batch.batch_id not in (
+        select sibling.batch_id
+        from {{ ledger }}.batch_status as sibling
+        inner join {{ ledger }}.feed on sibling.feed = feed.feed
+        where feed.settings ->> 'delivery' = {{ delivery }} and sibling.final_decision = 'RECOVER' and exists (
+            select from {{ ledger }}.published_partition as held
+            where held.feed = sibling.feed and held.batch_id = sibling.batch_id
+        )
+    )
+    {% endif %}
     and not exists (
         select
         from {{ ledger }}.authorized_partition as owed
