@@ -62,7 +62,7 @@ def published(**settings):
     feeds = referee.known.settings.feeds
     partitions = [one._replace(feed=feed) for one in (A, B) for feed in feeds]
     referee.see("run", as_landed(referee, *partitions), report(feeds=feeds))
-    referee.see_status({})
+    referee.see_status({}, swept=True)
     assert not referee.faults
     referee.stir()
     return referee
@@ -105,7 +105,7 @@ def test_law_4_fails_when_one_table_of_a_delivery_goes_out_alone():
 def test_law_5_fails_when_a_purge_raises_an_alarm():
     referee = published()
     referee.known.producer.purge_rows()
-    referee.see_status({("source_events", "first"): {}})
+    referee.see_status({("source_events", "first"): {}}, swept=True)
     assert broken(referee) == {(5, "a purge raised an alarm")}
 
 
@@ -119,5 +119,5 @@ def test_law_6_fails_when_only_a_sweep_sees_a_correction():
 def test_law_7_fails_when_rows_vanish_inside_their_retention_and_status_is_silent():
     referee = published(landing_retention="on")
     referee.known.producer.purge_rows()
-    referee.see_status({})
+    referee.see_status({}, swept=True)
     assert {law for law, _ in broken(referee)} == {7}
