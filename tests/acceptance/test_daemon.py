@@ -265,7 +265,8 @@ def test_a_delivery_whose_withdrawn_table_was_corrected_says_what_is_still_neede
     assert lab.cli("run", "--feed", "orders").exit_code == 20
     deployment.shows(ORDERS, "north", DAY, "reason", "DELIVERY_INCOMPLETE")
     deployment.shows(ITEMS, "north", DAY, "next", "withdraw --undo")
-    assert [deployment.panel("north", asset)["must_act"] for asset in (ORDERS, ITEMS)] == ["the consumer"] * 2
+    for asset in (ORDERS, ITEMS):
+        deployment.shows(asset, "north", DAY, "must_act", "the consumer")
     deployment.site.partition("landing/orders", key("north"))
     deployment.site.page.get_by_role("button", name="View all historical events").click()
     deployment.site.see("items still has the rows that were withdrawn")
