@@ -263,8 +263,7 @@ class TestThePages:
 
     def test_the_documented_recovery_succeeds_and_rebuilds_the_mart(self, site):
         page, lab = site.page, site.lab
-        page.get_by_role("link", name="Jobs").first.click()
-        page.get_by_role("link", name="source_events_recover").click()
+        site.go(f"{LOCATION}/jobs/source_events_recover")
         page.get_by_role("tab", name="Launchpad").click()
         page.get_by_role("button", name="Launch Run").click()
         assert site.ended("source_events_recover").is_success
