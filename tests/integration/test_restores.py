@@ -154,6 +154,20 @@ def test_a_withdrawal_covers_the_newer_rows_that_a_restored_table_has_lost(lab):
     assert (lab.cli("run").exit_code, lab.published("amount")) == (0, [2, 2])
 
 
+def test_a_withdrawal_that_is_repeated_after_a_late_row_still_covers_the_rows_that_went_out(lab):
+    lab.deliver(tenants={"tenant_a": 2})
+    lab.run()
+    back_up(lab)
+    lab.cli("withdraw", "--batch", BATCH, *SIGNED)
+    lab.sql("insert into source_events select * from source_events limit 1")
+    restore(lab, "ledger")
+    assert lab.cli("withdraw", "--batch", BATCH, *SIGNED).exit_code == 0
+    lab.sql("delete from source_events where ctid = (select max(ctid) from source_events)")
+    assert (lab.cli("run").exit_code, lab.published(), lab.states()) == (20, [], {"tenant_a": "withdrawn"})
+    lab.sql("update source_events set amount = 2, loaded_at = now()")
+    assert (lab.cli("run").exit_code, lab.published("amount")) == (0, [2, 2])
+
+
 def test_a_withdrawal_that_was_repeated_for_a_restored_ledger_outlasts_a_restore_of_the_table(lab):
     lab.deliver(tenants={"tenant_a": 2})
     lab.run()

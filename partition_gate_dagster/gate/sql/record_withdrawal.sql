@@ -28,24 +28,52 @@ left join {{ ledger }}.published_partition as held
         and held.partition_key = {{ ledger }}.partition_key(listed.tenant_id, listed.business_date);
 
 {% if not lifts %}
--- A restore of the table can bring back older rows. The newer ones that it lost are withdrawn too, by a second record,
--- or the next run would publish them in their place.
-with lost as (
-    select distinct on (held.partition_key)
-        held.partition_key, held.tenant_id, held.business_date, newer.row_count, newer.fingerprint, newer.publication_id
-    from json_to_recordset({{ partitions | json }}) as listed (tenant_id text, business_date date)
-    inner join {{ ledger }}.published_partition as held using (tenant_id, business_date)
-    inner join {{ ledger }}.partition_change as newer using (batch_id, tenant_id, business_date)
-    inner join {{ ledger }}.publication on newer.publication_id = publication.publication_id
+-- After a restore, the rows that last went out may be neither those in the table nor those that are landed.
+-- They are withdrawn too, by a second record, or a later run could publish them again.
+with listed as (
+    select * from json_to_recordset({{ partitions | json }}) as listed (
+        tenant_id text, business_date date, fingerprint numeric
+    )
+),
+
+changes as (
+    select changed.*, publication.gate_run_id
+    from listed
+    inner join {{ ledger }}.partition_change as changed using (tenant_id, business_date)
+    inner join {{ ledger }}.publication on changed.publication_id = publication.publication_id
+    where publication.feed = {{ feed }} and changed.batch_id = {{ batch_id }}
+),
+
+last_written as (
+    select distinct on (partition_key)
+        {{ ledger }}.partition_key(tenant_id, business_date) as partition_key,
+        tenant_id, business_date, row_count, fingerprint, publication_id
+    from changes
+    where gate_run_id is not null and change = 'written'
+    order by partition_key asc, publication_id desc
+),
+
+lost as (
+    -- The table holds older rows.
+    select last_written.*
+    from last_written
+    inner join {{ ledger }}.published_partition as held using (partition_key)
     where
         held.feed = {{ feed }}
         and held.batch_id = {{ batch_id }}
         and held.state = 'adopted'
-        and publication.feed = {{ feed }}
-        and publication.gate_run_id is not null
-        and newer.change = 'written'
-        and newer.publication_id > held.publication_id
-    order by held.partition_key asc, newer.publication_id desc
+        and held.publication_id < last_written.publication_id
+    union
+    -- The table holds none, and other rows are landed.
+    select last_written.*
+    from last_written
+    inner join listed using (tenant_id, business_date)
+    inner join changes as later using (tenant_id, business_date)
+    where
+        later.cause = 'lost'
+        and later.publication_id > last_written.publication_id
+        and listed.fingerprint <> last_written.fingerprint
+        and last_written.row_count > 0
 ),
 
 recorded as (
