@@ -23,17 +23,24 @@ def leave_out_cancelled(context: Context, batch_ids: Collection[str] | None) -> 
     return set(why)
 
 
-def review_gone_batches(context: Context, present: list[str]) -> list[str]:
-    """Retire the batches that are not `present` and owe nothing. Return those whose manifest has only just gone."""
+def review_gone_batches(context: Context, present: list[str]) -> None:
+    """Retire the batches that are not `present` and owe nothing, and name those that are still owed."""
     db, feed = context.session.db, context.tables.feed.name
     leave_out_cancelled(context, None)
     delivery = context.tables.feed.settings.delivery
     db.execute("gate/retire_batches.sql", feed=feed, delivery=delivery, present_batch_ids=present)
-    owed = db.rows("gate/gone_but_owed.sql", feed=feed, present_batch_ids=present)
-    if still := [row["batch_id"] for row in owed if not row["was_judged_with_manifest"]]:
+    if still := _gone_batches(db, feed, present, judged_with_manifest=False):
         advice = "Have it supplied again; or, if the batch was called off, cancel it with `partition-gate authorize`."
         context.session.notify([f"{feed} is still owed {listed(still, 'batch')}, whose manifest has gone. {advice}"])
-    return [row["batch_id"] for row in owed if row["was_judged_with_manifest"]]
+
+
+def newly_gone_batches(db: Database, feed: str, present: list[str]) -> list[str]:
+    """Return the batches that hold nothing and are not `present`, though they had a manifest when last judged."""
+    return _gone_batches(db, feed, present, judged_with_manifest=True)
+
+
+def _gone_batches(db: Database, feed: str, present: list[str], *, judged_with_manifest: bool) -> list[str]:
+    return db.column("gate/gone_batches.sql", feed=feed, present_batch_ids=present, has_manifest=judged_with_manifest)
 
 
 def _cancelled(db: Database, tables: FeedTables, batch_ids: Collection[str] | None) -> dict[str, str]:

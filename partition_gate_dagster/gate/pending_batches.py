@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from partition_gate_dagster.errors import UsageError
+from partition_gate_dagster.gate.cancelled import newly_gone_batches
 from partition_gate_dagster.gate.refusals import standing_refusals
 from partition_gate_dagster.gate.selection import SurveyedBatch, overdue_manifest, survey
 from partition_gate_dagster.ledger.database import Database, WarehouseError
@@ -34,16 +35,15 @@ def pending_batches(db: Database, feed: Feed) -> PendingBatches | None:
         return PendingBatches([], digest(str(error)), urgent=False)
     outdated = {refusal.batch_id for refusal in refusals if refusal.grounds_have_changed}
     concerned = [batch for batch in batches if batch.batch_id in outdated or _calls_for_a_run(batch)]
-    alarm, standing = (
-        overdue_manifest(db, feed, batches),
-        db.value(
-            "select exists(select from {{ ledger }}.batch_status where feed = {{ feed }} and batch_id is"
-            " null) as stands",
-            feed=feed.name,
-        ),
+    alarm = overdue_manifest(db, feed, batches)
+    standing = db.value(
+        "select exists(select from {{ ledger }}.batch_status where feed = {{ feed }} and batch_id is null) as stands",
+        feed=feed.name,
     )
     new_alarm = alarm is not None and not standing
-    if not concerned and not new_alarm:
+    # Only a run over the whole feed can tell whether such a batch still owes anything.
+    gone = newly_gone_batches(db, feed.name, [batch.batch_id for batch in batches])
+    if not (concerned or new_alarm or gone):
         return None
     batch_ids = [batch.batch_id for batch in concerned]
     with inputs.reading(landing=False):
@@ -51,8 +51,8 @@ def pending_batches(db: Database, feed: Feed) -> PendingBatches | None:
         whole = db.value("gate/any_fully_completed.sql", **queries)
     states = [(b.batch_id, b.digests, None if b.final_decision == "UNKNOWN" else b.judged_at) for b in concerned]
     return PendingBatches(
-        [] if new_alarm or standing else batch_ids,
-        digest([states, alarm]),
+        [] if new_alarm or standing or gone else batch_ids,
+        digest([states, alarm, gone]),
         urgent=new_alarm or whole or any(batch.fell_due for batch in concerned),
     )
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from partition_gate_dagster.errors import GateError
 from partition_gate_dagster.evidence.records import BatchReport, Decision, Receipt, Report
 from partition_gate_dagster.gate import selection
-from partition_gate_dagster.gate.cancelled import review_gone_batches
+from partition_gate_dagster.gate.cancelled import newly_gone_batches, review_gone_batches
 from partition_gate_dagster.gate.context import Context
 from partition_gate_dagster.gate.control_models import build_control_models
 from partition_gate_dagster.gate.gate_run import OnReceipts
@@ -86,7 +86,8 @@ def _decide(contexts: list[Context], rounds: Rounds) -> Report:
     gone, present = set[str](), sorted({batch_id for chosen in selected for batch_id in chosen.present or ()})
     for context, chosen in zip(contexts, selected, strict=True):
         if chosen.present is not None and not (session.db.closed or context.obstacles):
-            gone.update(review_gone_batches(context, present))
+            review_gone_batches(context, present)
+            gone.update(newly_gone_batches(session.db, context.tables.feed.name, chosen.present))
     rounds.decide(gone - batch_ids, [[] for _ in contexts])
     for context in contexts:
         if not (session.db.closed or context.obstacles or request.audit_only):

@@ -95,6 +95,16 @@ def test_a_manifest_that_never_came_fails_one_run(graph):
     assert graph.lab.cli("missing", "--json").json == {"partitions": []}
 
 
+def test_the_sensor_notices_that_the_manifest_of_a_refused_batch_has_gone(graph):
+    graph.lab.deliver(but=["tenant_c"], due_in="-1 hour")
+    graph.tick_and_run()
+    assert graph.colours() == C_RED
+    graph.lab.sql("delete from expected_partitions")
+    graph.tick_and_run()
+    assert graph.colours() == dict.fromkeys(TENANTS, "red")
+    assert graph.tick_and_run() is None
+
+
 def test_a_run_with_no_decision_is_tried_again_at_once_and_then_after_a_wait(graph, monkeypatch):
     graph.lab.deliver()
     graph.lab.write("evidence", "a file where the folder should be")
