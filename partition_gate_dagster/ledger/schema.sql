@@ -748,7 +748,7 @@ where
     and not exists (select from retirement where retirement.judgement_id = newest.judgement_id);
 
 -- The partitions of a census for which another batch stands: a newer one under `overlap: replace`, or, where the
--- manifests' times do not say, one that has already taken the partition from this batch.
+-- manifests' times do not say, one whose rows went out after this batch's. A restored table can hold older ones.
 -- If a restore has lost the restatement's rows, the partition stays superseded until a revision drops the restatement.
 -- It also stays so after a change to `overlap: append`, or its rows would go out again beside the restatement's.
 create view superseded_partition as
@@ -766,8 +766,12 @@ where coalesce((
         not bool_or(holder.batch_id = census.batch_id) and bool_or(case
             when feed.settings ->> 'overlap' = 'replace' and holder.manifest_created_at <> census.manifest_created_at
                 then holder.manifest_created_at > least(census.manifest_created_at, batch_census.measured_at)
-            else holder.batch_id <> census.batch_id and exists (
-                select
+            else holder.batch_id <> census.batch_id and (
+                select bool_and(
+                    went_out.publication_id < holder.publication_id
+                    or went_out.change <> 'written'
+                    or publication.gate_run_id is null
+                )
                 from partition_change as went_out
                 inner join publication on went_out.publication_id = publication.publication_id
                 where
@@ -776,7 +780,7 @@ where coalesce((
                     and went_out.business_date = census.business_date
                     and left(went_out.tenant_id, 100) = left(census.tenant_id, 100)
                     and went_out.tenant_id = census.tenant_id
-            )
+            ) is true
         end)
     from published_partition as holder
     where

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.backups import back_up, restore
-from tests.support.lab import BATCH, SIGNED
+from tests.support.lab import BATCH, DAY, SIGNED
 
 
 @pytest.fixture
@@ -100,6 +100,25 @@ def test_losing_a_restatements_rows_does_not_bring_the_older_batch_back(lab):
     lab.sql("truncate published_batch; delete from source_events where record_id = 'fix/tenant_a/1'")
     lab.judge("--batch", BATCH, "--batch", "fix")
     assert (lab.published(), lab.states(), lab.states("fix")) == ([], {"tenant_a": "superseded"}, {"tenant_a": "held"})
+
+
+@pytest.mark.parametrize("older", ["adopted", "purged"])
+def test_a_restatement_goes_out_again_over_restored_rows_that_have_no_manifest(lab, older):
+    lab.declare(overlap="replace")
+    if older == "adopted":
+        lab.land(tenants={"tenant_a": 2})
+        lab.cli("adopt", "--to", DAY, *SIGNED)
+    else:
+        lab.deliver(tenants={"tenant_a": 2})
+        lab.run()
+        lab.sql("delete from expected_partitions; delete from source_events")
+    back_up(lab)
+    lab.deliver("fix", {"tenant_a": 1})
+    lab.sql("update expected_partitions set manifest_created_at = now()")
+    lab.judge()
+    restore(lab, "table")
+    assert lab.published("batch_id") == [BATCH, BATCH]
+    assert (lab.cli("run").exit_code, lab.published("batch_id")) == (0, ["fix"])
 
 
 def test_rows_found_after_a_restore_are_not_replaced_by_a_batch_that_is_no_newer(lab):

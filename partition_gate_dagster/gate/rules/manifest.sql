@@ -74,7 +74,9 @@ contested as (
         min(owners.batch_id) as owner_batch_id,
         bool_or(coalesce(
             owners.manifest_created_at = census.manifest_created_at,
-            owners.state <> 'adopted' or (found_at is not null and (census.manifest_created_at > found_at) is not true)
+            owners.state <> 'adopted'
+            -- One that went out before, and is not superseded, is known to be the newer.
+            or (found_at is not null and not census.went_out and (census.manifest_created_at > found_at) is not true)
         )) as unordered
     from gate_census as census
     inner join owners using (partition_key)
