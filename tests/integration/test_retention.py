@@ -3,6 +3,8 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import pytest
+
 from partition_gate_dagster.gate.pending_batches import pending_batches
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.ledger.open_ledger import connect
@@ -123,6 +125,25 @@ def test_neither_retention_nor_a_purge_turns_a_waiver_or_a_withdrawal_into_a_pas
     lab.cli(*withdraw, "--undo")
     assert lab.cli("authorize", "--batch", "purged", *SIGNED, "--json").json["cancelled"]
     assert (lab.cli("run").exit_code, len(lab.published())) == (0, 16)
+
+
+@pytest.mark.parametrize("the_rest", ["settled", "superseded"])
+def test_a_revision_that_leaves_out_a_tenant_who_never_came_must_be_authorized(lab, the_rest):
+    lab.declare(publish="partition", overlap="replace", **{"landing_retention": "30d"} if the_rest == "settled" else {})
+    lab.deliver(tenants={"tenant_a": 2, "tenant_c": 2}, day=OLD, but=["tenant_c"])
+    lab.sql("update expected_partitions set manifest_created_at = now() - interval '1 hour'")
+    lab.run()
+    if the_rest == "superseded":
+        lab.deliver("restated", {"tenant_a": 2}, OLD)
+        lab.sql("update expected_partitions set manifest_created_at = now() where batch_id = 'restated'")
+        assert lab.run("restated")["final_decision"] == "PUBLISH"
+    lab.sql("delete from expected_partitions where tenant_id = 'tenant_c'")
+    lab.sql("update expected_partitions set manifest_revision = 'r2' where batch_id = %s", BATCH)
+    for _ in range(2):
+        assert reasons(lab.judge()[BATCH]) == {(None, "MANIFEST_REVISION_MISMATCH")}
+    assert f"partition-gate authorize --batch {BATCH}" in lab.cli("status").stdout
+    lab.cli("authorize", "--batch", BATCH, *SIGNED)
+    assert (lab.cli("run").exit_code, len(lab.published())) == (0, 2)
 
 
 def test_rows_that_vanish_inside_the_retention_are_reported(lab):

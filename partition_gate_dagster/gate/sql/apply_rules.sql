@@ -21,11 +21,16 @@ where
     and gate_standing.standing not in ('judge', 'adopted');
 
 -- Only a valid manifest can drop a partition, so its batch is judged even if no other partition is.
+-- That holds too where a new revision leaves out a partition that never went out.
 delete from gate_batches
 where batch_id in (
     select batch_id from gate_standing
     group by batch_id
     having not bool_or(standing in ('judge', 'adopted', 'dropped'))
+    except
+    select batch_id from (select *, {{ gate_run_id }} as census_run_id from gate_revision) as batch
+    where manifest_revision <> authorized_revision and {% include 'gate/revised_away.sql' %}
+
 );
 
 {% include 'gate/record_findings.sql' %}

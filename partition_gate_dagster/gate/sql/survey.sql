@@ -24,7 +24,7 @@ present as (
 ),
 
 standing as materialized (
-    select batch_id, judgement_id, published_whole from {{ ledger }}.batch_status
+    select batch_id, judgement_id, census_run_id, final_decision, published_whole from {{ ledger }}.batch_status
     where feed = {{ feed }} and batch_id is not null
 ),
 
@@ -135,7 +135,11 @@ select
     compared.declared_at,
     compared.inputs_changed or compared.ruled_on_since or compared.loaded_since or compared.doubted as changed,
     compared.doubted,
-    not compared.published and unpublished.superseded is not true as is_open,
+    not compared.published and (unpublished.superseded is not true or compared.batch_id in (
+        select batch_id from standing as batch
+        where final_decision = 'REJECT_MANIFEST' and {% include 'gate/revised_away.sql' %}
+
+    )) as is_open,
     coalesce(unpublished.fell_due, false) as fell_due,
     compared.batch_id not in (select batch_id from present) as gone
 from compared

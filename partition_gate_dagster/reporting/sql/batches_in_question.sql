@@ -22,6 +22,10 @@ superseded as materialized (
     having
         bool_or(state = 'superseded')
         and bool_and(state = 'superseded' or (state not in ('held', 'waiting') and final_decision <> 'UNKNOWN'))
+    except
+    select batch_id from newest as batch
+    where final_decision = 'REJECT_MANIFEST' and {% with feed = feed.name %}{% include 'gate/revised_away.sql' %}{% endwith %}
+
 ),
 
 batches as materialized (

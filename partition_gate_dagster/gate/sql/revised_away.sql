@@ -1,0 +1,7 @@
+{# Whether `batch` still owes a partition that its census lacks, because a revision that is not authorized left it out. #}
+exists (
+    {% include 'gate/still_owed.sql' %}
+
+    except
+    select partition_key from {{ ledger }}.census where gate_run_id = batch.census_run_id and batch_id = batch.batch_id
+)
