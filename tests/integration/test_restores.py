@@ -160,6 +160,20 @@ def test_settled_rows_that_a_restore_has_lost_can_be_withdrawn_before_they_go_ou
     assert (lab.states()["tenant_b"], lab.cli("run").exit_code, lab.published()) == ("held", 20, [])
 
 
+def test_withdrawn_rows_stay_out_when_a_restored_table_has_lost_their_restatement(lab):
+    lab.declare(overlap="replace")
+    lab.deliver(tenants={"tenant_a": 2})
+    lab.run()
+    back_up(lab)
+    lab.cli("withdraw", "--batch", BATCH, *SIGNED)
+    lab.deliver("fix", {"tenant_a": 1})
+    lab.sql("update expected_partitions set manifest_created_at = now() where batch_id = 'fix'")
+    assert lab.run("fix")["final_decision"] == "PUBLISH"
+    restore(lab, "table")
+    lab.sql("delete from source_events where batch_id = 'fix'")
+    assert (lab.cli("run").exit_code, lab.published()) == (20, [])
+
+
 def test_a_withdrawal_covers_the_newer_rows_that_a_restored_table_has_lost(lab):
     lab.deliver(tenants={"tenant_a": 2})
     lab.run()

@@ -56,6 +56,7 @@ select
             where {{ is_its_withdrawal }} and withdrawn.confirmed_by >= compared.table_publication_id
         ) then 'withdraw'
         -- Restated rows count again if their restatement is lost, so mending.py decides on those.
+        -- Rows that were withdrawn before they were restated do not.
         else (
             select case when changed.change = 'written' then 'corrected' else nullif(changed.cause, 'restated') end
             from {{ ledger }}.partition_change as changed
@@ -77,7 +78,7 @@ select
                     )
                 end
                 and (changed.change = 'withdrawn' or changed.row_count = 0)
-            order by changed.publication_id desc
+            order by changed.cause = 'withdraw' desc, changed.publication_id desc
             limit 1
         )
     end as removed_for
