@@ -164,10 +164,29 @@ class Knowledge:
         return any(w[1:3] == partition[:2] and w.counts.get(partition.tenant) == count for w in self.waivers)
 
     def is_restated(self, partition, view):
-        went_out = any(rival in self.written or view.stands(rival) for rival in self.rivals(partition))
+        # A batch that is withdrawn before it goes out keeps its place too.
+        went_out = any(
+            rival in self.written or view.stands(rival) or view.state(rival) == "withdrawn"
+            for rival in self.rivals(partition)
+        )
+        # A restored table can hold an older batch's rows again, and those restate nothing.
+        holders = [rival for rival in self.rivals(partition) if view.of(rival) and rival in self.written]
+        if self.overlaps == {"replace"} and any(self._is_older(rival, partition) for rival in holders):
+            return False
         # Under `refuse`, a batch can take over only a partition that was withdrawn or lost.
         can_yield = "replace" in self.overlaps or ("refuse" in self.overlaps and partition in self.written)
         return went_out and can_yield and not view.of(partition)
+
+    def _is_older(self, rival, partition):
+        """Say whether the rival has had no manifest as new as the one that the partition went out under."""
+        theirs, ours = (self.written_under[rival], self.manifest(*rival[:2])), self.written_under.get(partition)
+        return bool(ours and self.line(partition)) and all(one.created_at < ours.created_at for one in theirs if one)
+
+    def left_out(self, feed, batch):
+        """Return the partitions that never went out, and that the manifest has lost since it was agreed."""
+        agreed, manifest = self.agreed.get((feed, batch)), self.manifest(feed, batch)
+        tenants = agreed.lines.keys() - manifest.lines.keys() - self.erased if agreed and manifest else ()
+        return [one for tenant in sorted(tenants) if (one := Partition(feed, batch, tenant)) not in self.written]
 
     def is_purged(self, partition):
         """Say whether what the partition went out on has gone from the landing tables, in a way that is no fault."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tests.laws.knowledge import Partition, View
 from tests.laws.settings import SHARE
 
-JUDGING = ("schedule", "run", "sweep", "run by dates", "adopt", "mending")
+JUDGING = ("sensor", "schedule", "run", "sweep", "run by dates", "adopt", "mending")
 
 
 class Step(NamedTuple):
@@ -212,6 +212,9 @@ def status_tells_the_truth(known, view, refused, incidents, *, swept):
                 continue
             if not _may_be_called_published(known, partition, view) and not _may_rest(known, partition, view):
                 yield 7, "status lists nothing against a batch that is not published as it should be", partition
+        for partition in known.left_out(feed, batch) if batch not in listed else ():
+            if not any(map(view.stands, [partition, *known.rivals(partition)])):
+                yield 7, "status lists nothing against a batch that lost a line without authorization", partition
     for batch in listed:
         if all(_is_to_be_left_alone(known, feed, batch, view) for feed in known.settings.feeds):
             yield 5, "a purge raised an alarm", batch

@@ -1,7 +1,7 @@
 """Follows one history: holds each step against the laws, and remembers what the step showed."""
 
 from copy import copy
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from tests.laws import laws
@@ -30,6 +30,10 @@ class Referee:
         # Since the gate last ran, only bookkeeping has happened.
         self.is_quiet = False
         self.changed_at = now()
+        # Since then, something has happened that shows in neither the control tables nor the ledger.
+        self.hidden_from_sensor = False
+        # Each of the producer's snapshots so far.
+        self.snapshots = []
         self.at_backup = ([], {})
 
     @property
@@ -47,10 +51,22 @@ class Referee:
         if self.is_quiet:
             self.is_quiet, self.changed_at = False, now()
 
+    def produce(self, event):
+        """Rows are hidden from a sensor if they come with control lines that it has seen with other rows."""
+        self.stir()
+        producer = self.known.producer
+        if not producer.batches:
+            producer.whole()
+        self.snapshots.append(producer.snapshot())
+        getattr(producer, event)()
+        for snapshot in self.snapshots:
+            for old, new in zip_longest(snapshot, producer.snapshot(), fillvalue=(None, {}, {})):
+                self.hidden_from_sensor |= old != new and old[::2] == new[::2]
+
     def disturb(self, view):
         """Take what a restore or an edit by hand has left as given."""
         self.stir()
-        self.view, self.known.disturbed = view, True
+        self.view, self.known.disturbed, self.hidden_from_sensor = view, True, True
 
     def see(self, command, view, reports=None, taken_back=frozenset()):
         step, known = Step(command, self.view, view, reports or {}, taken_back), self.known
@@ -69,7 +85,7 @@ class Referee:
 
     def see_status(self, incidents, *, swept):
         """Call this once the gate has run. `swept` says that a sweep has seen all that has happened."""
-        self.incidents, self.is_quiet = incidents, True
+        self.incidents, self.is_quiet, self.hidden_from_sensor = incidents, True, False
         self.known.disturbed = self.known.edited_by_hand = False
         untrue = laws.status_tells_the_truth(self.known, self.view, self.refused, set(incidents), swept=swept)
         self.report("status", untrue)
@@ -100,6 +116,8 @@ class Referee:
             self.refused -= {place}
             if report["final_decision"] not in ("PUBLISH", "ADOPT"):
                 self.refused.add(place)
+            if step.command == "sensor" and self._was_left_alone(step, place):
+                continue
             manifest, agreed = known.manifest(*place), known.agreed.get(place)
             if manifest and report["manifest_verdict"] == "pass":
                 known.once_declared |= {Partition(*place, tenant) for tenant in manifest.lines}
@@ -108,6 +126,10 @@ class Referee:
             accepted = report["manifest_verdict"] == "pass" and report["publication"]
             if (first or newer) and accepted and report["manifest_revision"] == f"r{manifest.revision}":
                 known.agreed[place] = manifest
+
+    def _was_left_alone(self, step, place):
+        """A batch that is asked for by its id is reported even if it had nothing to judge, and its manifest unread."""
+        return all(step.after.state(one) in ("adopted", "superseded") for one in self.known.partitions(*place))
 
     def _learn_rows(self, step):
         known, changed = self.known, step.changed()

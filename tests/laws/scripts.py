@@ -1,5 +1,6 @@
 """Which histories are played: all of them for `make test-laws`, and a fixed sample for CI."""
 
+from dataclasses import replace
 from itertools import combinations_with_replacement, cycle, islice, product
 from random import Random
 
@@ -122,7 +123,10 @@ def _scripts(name, settings, histories):
 
 
 def everything():
-    return [*every_mix(), *walks(), *every_sequence()]
+    """In every other script the sensor is the first to see each event. In the rest the schedule is."""
+    scripts = [*every_mix(), *walks(), *every_sequence()]
+    turns = zip(scripts, cycle(("on", "off")))
+    return [replace(script, settings=replace(script.settings, sensor=sensor)) for script, sensor in turns]
 
 
 def sample():

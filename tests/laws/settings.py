@@ -54,6 +54,8 @@ class Settings:
     fallback: str = "off"
     # This belongs to the published model and is no rule of the feed, so it is not mixed with the others.
     partition_by: str = "off"
+    # Nor is this. With `on`, Dagster's sensor is the first to see each event, before the schedule.
+    sensor: str = "off"
 
     def __str__(self):
         changed = [field.name for field in fields(self) if getattr(self, field.name) != field.default]

@@ -11,8 +11,10 @@ from psycopg2.extras import execute_values
 
 from partition_gate_dagster.cli.options import Place
 from partition_gate_dagster.evidence.records import as_plain
+from partition_gate_dagster.gate.pending_batches import pending_batches
 from partition_gate_dagster.gate.request import Request
 from partition_gate_dagster.gate.runner import run_gate
+from partition_gate_dagster.ledger.open_ledger import connect
 from partition_gate_dagster.project.project import Project
 from tests.laws.knowledge import Partition, Status, View
 from tests.laws.producer import DAY_OF, FEEDS, Row, now
@@ -171,10 +173,18 @@ class Site:
         done = self.command(*arguments)
         return done.exit_code, done.json
 
-    def schedule(self):
+    def schedule(self, batch_ids=(), feed="source_events"):
         """Run the gate as Dagster's schedule and sensor do. The command line has no flag for that."""
-        report = run_gate(self._project, self._project.feed("source_events"), Request(automatic=True))
+        report = run_gate(self._project, self._project.feed(feed), Request(batch_ids=tuple(batch_ids), automatic=True))
         return report.exit_code, json.loads(json.dumps(report, default=as_plain))
+
+    def sensor_request(self):
+        """Return the arguments for `schedule` with which a sensor would now start a run, if one would."""
+        with connect(self._project) as db:
+            for feed in self.settings.feeds:
+                if pending := pending_batches(db, self._project.feed(feed)):
+                    return pending.batch_ids, feed
+        return None
 
     def status(self):
         return self.command("status", feed=None).json["feeds"]

@@ -25,6 +25,7 @@ from tests.support.lab import SIGNED
 MOST_HISTORIES = RETENTION_DAYS // 7 - 10
 _ERASES = {"erase": "a", "erase_stray": "stray"}
 _MOST_ROUNDS_OF_MENDING = 6
+_MOST_RUNS_OF_A_SENSOR = 8
 
 
 @dataclass(frozen=True)
@@ -115,11 +116,7 @@ class Stage:
         was_green = [n for event in _ERASES for n in by_event[event] if self._is_green_unaided(n)]
         produced = [(e, n) for e in by_event.keys() - {*RULINGS, *BY_HAND, WAIT} for n in by_event[e]]
         for event, number in produced:
-            self.referees[number].stir()
-            producer = self.referees[number].known.producer
-            if not producer.batches:
-                producer.whole()
-            getattr(producer, event)()
+            self.referees[number].produce(event)
         self._load([number for _, number in produced])
         edited = [(event, number) for event in BY_HAND for number in by_event[event]]
         for event, number in edited:
@@ -198,6 +195,9 @@ class Stage:
 
     def _join(self):
         self._declare(replace(self.settings, delivery="on"))
+        for referee in self.referees:
+            # The second feed can have rows that no manifest declares.
+            referee.hidden_from_sensor = True
         if self.settings.revisions == "manual":
             self._authorize_all()
             self._look("a ruling")
@@ -228,7 +228,11 @@ class Stage:
             referee.known.overlaps.add(settings.overlap)
 
     def _run_every_way(self):
-        self._judge("schedule")
+        if has_sensor := self.settings.sensor == "on":
+            self._follow_sensor()
+        for referee, step in self._take("schedule", self.site.schedule()):
+            if has_sensor and not referee.hidden_from_sensor:
+                referee.report("schedule", laws.nothing_changes(step, 6, "a schedule after the sensor's runs"))
         for referee, step in self._judge("run", "run"):
             if not referee.known.edited_by_hand:
                 referee.report("run", laws.nothing_changes(step, 6, "a plain run after the schedule's"))
@@ -237,6 +241,13 @@ class Stage:
                 referee.report("sweep", laws.run_saw_what_was_loaded(step, referee.changed_at))
         self._read_status()
         self._check_current()
+
+    def _follow_sensor(self):
+        for _ in range(_MOST_RUNS_OF_A_SENSOR):
+            if (request := self.site.sensor_request()) is None:
+                return
+            self._take("sensor", self.site.schedule(*request))
+        pytest.fail(f"law 6: the sensor keeps asking for {request}")
 
     def _mend(self):
         """The producer delivers rightly, people type what `status` advises, and the gate runs, until it exits 0."""
@@ -269,7 +280,10 @@ class Stage:
             self.site.load({number: self.referees[number].known.producer for number in numbers})
 
     def _judge(self, command, *arguments):
-        exit_code, report = self.site.judge(*arguments) if arguments else self.site.schedule()
+        return self._take(command, self.site.judge(*arguments))
+
+    def _take(self, command, result):
+        exit_code, report = result
         decisions = {batch["final_decision"] for batch in report["batches"]}
         refused = decisions - {"PUBLISH", "ADOPT"} or report["left_out"]
         assert exit_code == (1 if "UNKNOWN" in decisions else 20 if refused else 0), (command, exit_code, decisions)
