@@ -21,4 +21,4 @@ where
         )
     )
     {% endif %}
-    and not exists ({% include 'gate/still_owed.sql' %});
+    and not exists (select from ({% include 'gate/still_owed.sql' %}) as still_owed);

@@ -1,4 +1,4 @@
-{# Whether `batch` still owes a partition that its census lacks, because a revision that is not authorized left it out. #}
+{# Whether `batch` still owes a partition that its census lacks, because an unauthorized revision left it out. #}
 exists (
     {% include 'gate/still_owed.sql' %}
 

@@ -24,7 +24,9 @@ superseded as materialized (
         and bool_and(state = 'superseded' or (state not in ('held', 'waiting') and final_decision <> 'UNKNOWN'))
     except
     select batch_id from newest as batch
-    where final_decision = 'REJECT_MANIFEST' and {% with feed = feed.name %}{% include 'gate/revised_away.sql' %}{% endwith %}
+    where
+        final_decision = 'REJECT_MANIFEST'
+        and {% with feed = feed.name %}{% include 'gate/revised_away.sql' %}{% endwith %}
 
 ),
 
