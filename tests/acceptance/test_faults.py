@@ -181,7 +181,9 @@ def test_a_dropped_connection_gives_unknown(lab, fork, before):
             lab.sql("select pg_terminate_backend(%s, 5000)", busy)
         assert_unknown(gate.wait(), "connection")
     with gate_held_at(lab, fork, "Publishing") as gate:
-        [pin] = sessions(lab, "pid <> pg_backend_pid() and query like '%pg_advisory_lock(%pg_advisory_unlock(%'")
+        # A quick gate gets here before the pin's first heartbeat.
+        last_query = "array['%pg_export_snapshot()%', '%pg_advisory_lock(%pg_advisory_unlock(%']"
+        [pin] = sessions(lab, f"pid <> pg_backend_pid() and query like any({last_query})")
         lab.sql("select pg_terminate_backend(%s, 5000)", pin)
         gate.signal(signal.SIGCONT)
     assert_unknown(gate.wait(), "snapshot")
